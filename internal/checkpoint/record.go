@@ -1,0 +1,105 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// formatVersion changes only when an older release would misread a record.
+const formatVersion = 1
+
+// Identity says what a position is good for. Nothing in it may be a secret.
+type Identity struct {
+	// Source holds each setting that decides what is read, by the name that
+	// the user knows it by, such as {"input": "eventstore", "stream": "$all"}.
+	// An empty value is the same as none.
+	Source map[string]string `json:"source"`
+	// Target identifies where the messages went. It may be empty.
+	Target string `json:"target,omitempty"`
+}
+
+// record is the stored form. It has no position until the first one is saved.
+type record struct {
+	Version int `json:"version"`
+	Identity
+	Position json.RawMessage `json:"position,omitempty"`
+}
+
+// RefusedError says why a run will not go on from a checkpoint.
+type RefusedError struct {
+	Name   string // the checkpoint's place
+	Reason string // completes "checkpoint NAME ..."
+	Remedy string // what to do in order to keep the position; may be empty
+}
+
+func (e *RefusedError) Error() string {
+	remedy := "delete the checkpoint or name another to start from the beginning"
+	if e.Remedy != "" {
+		remedy = e.Remedy + ", or " + remedy
+	}
+	return fmt.Sprintf("checkpoint %s %s; %s", e.Name, e.Reason, remedy)
+}
+
+func corrupt(store Store, cause error) error {
+	return &RefusedError{store.String(), fmt.Sprintf("is corrupt (%v)", cause), "restore it from a backup"}
+}
+
+// storedPosition checks a record against the run's identity and returns its
+// position, or nil if it has none yet.
+func storedPosition(store Store, data []byte, want Identity) (json.RawMessage, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, corrupt(store, errors.New("it is empty"))
+	}
+	// A newer record may have any shape, so its version is read alone.
+	var head struct{ Version int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return nil, corrupt(store, err)
+	}
+	if head.Version > formatVersion {
+		reason := fmt.Sprintf("has format version %d, and this release reads up to %d", head.Version, formatVersion)
+		return nil, &RefusedError{store.String(), reason, "upgrade esferry"}
+	}
+	var stored record
+	switch err := decodeStrictly(data, &stored); {
+	case err != nil:
+		return nil, corrupt(store, err)
+	case stored.Version < 1 || stored.Source == nil:
+		return nil, corrupt(store, errors.New("it has no version or no source"))
+	case string(stored.Position) == "null":
+		return nil, corrupt(store, errors.New("its position is null"))
+	case stored.Position == nil:
+		// The run that wrote it confirmed nothing, so it binds no later run.
+		return nil, nil
+	}
+	if difference := sourceDifference(stored.Source, want.Source); difference != "" {
+		return nil, &RefusedError{store.String(), "belongs to another source: " + difference, "run with the earlier settings"}
+	}
+	if stored.Target != want.Target {
+		reason := fmt.Sprintf("belongs to another target, or the target was made anew: it was saved for %q, and this run has %q", stored.Target, want.Target)
+		return nil, &RefusedError{store.String(), reason, "run with the earlier target"}
+	}
+	return stored.Position, nil
+}
+
+// sourceDifference describes the first setting that differs, if any does.
+func sourceDifference(stored, want map[string]string) string {
+	// Between two kinds of input every other difference is beside the point.
+	names := slices.Concat([]string{"input"}, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(stored)))
+	for _, name := range names {
+		if stored[name] != want[name] {
+			return fmt.Sprintf("its %s is %q, and this run has %q", name, stored[name], want[name])
+		}
+	}
+	return ""
+}
+
+func decodeStrictly(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
