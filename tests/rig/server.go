@@ -1,0 +1,124 @@
+package rig
+
+import (
+	"crypto/rand"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// Server is one test's handle on a search server.
+type Server struct {
+	// URL has no trailing slash, and may carry credentials.
+	URL string
+
+	t       testing.TB
+	token   string
+	cleanup sync.Once
+}
+
+// NewServer returns the server named in ESFERRY_TEST_URL, which other tests and
+// other people may be using too. Without one, the test fails.
+func NewServer(t testing.TB) *Server {
+	t.Helper()
+	address := os.Getenv("ESFERRY_TEST_URL")
+	if address == "" {
+		t.Fatal("no test server: install micromamba and run `make test`, or name a server in ESFERRY_TEST_URL")
+	}
+	return ServerAt(t, address)
+}
+
+// ServerAt returns a handle on the server at address.
+func ServerAt(t testing.TB, address string) *Server {
+	return &Server{URL: strings.TrimRight(address, "/"), t: t, token: "esferry" + strings.ToLower(rand.Text()[:10])}
+}
+
+// Name returns the name that hint has on this handle, and on no other. When the
+// test ends, every index, data stream, template, ingest pipeline and lifecycle
+// policy whose name contains such a name is deleted. Name("logs-*") is a
+// pattern that matches Name("logs-1").
+func (s *Server) Name(hint string) string {
+	s.cleanup.Do(func() { s.t.Cleanup(s.deleteOwn) })
+	return s.token + "-" + hint
+}
+
+// IndexURL returns the address of an index as the command line takes it.
+func (s *Server) IndexURL(index string) string {
+	return s.URL + "/" + index
+}
+
+// IsOpenSearch tells OpenSearch from Elasticsearch.
+func (s *Server) IsOpenSearch() bool {
+	s.t.Helper()
+	return s.Must("GET", "/", "").Get("version.distribution").Str == "opensearch"
+}
+
+var client = &http.Client{Timeout: 2 * time.Minute}
+
+// Do sends one request and returns the reply, whatever its status. The path is
+// sent as it is given, so escape what needs it.
+func (s *Server) Do(method, path, body string) *Reply {
+	s.t.Helper()
+	request, err := http.NewRequest(method, s.URL+path, strings.NewReader(body))
+	check(s.t, err)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	check(s.t, err)
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	check(s.t, err)
+	return &Reply{Status: response.StatusCode, Header: response.Header, Body: reply}
+}
+
+// Must is Do for a request that has to succeed.
+func (s *Server) Must(method, path, body string) *Reply {
+	s.t.Helper()
+	reply := s.Do(method, path, body)
+	if !reply.OK() {
+		s.t.Fatalf("%s %s: status %d: %s", method, path, reply.Status, reply.Body)
+	}
+	return reply
+}
+
+// deleteOwn lists first and deletes by name, since a cluster may forbid
+// deleting by pattern.
+func (s *Server) deleteOwn() {
+	own := "*" + s.token + "*"
+	for _, kind := range []struct{ list, names, path string }{
+		{"/_data_stream/" + own, "data_streams.#.name", "/_data_stream/"},
+		{"/_resolve/index/" + own + "?expand_wildcards=all", "indices.#.name", "/"},
+		{"/_index_template/" + own, "index_templates.#.name", "/_index_template/"},
+		{"/_component_template/" + own, "component_templates.#.name", "/_component_template/"},
+		{"/_template/" + own, "@keys", "/_template/"},
+		{"/_ingest/pipeline/" + own, "@keys", "/_ingest/pipeline/"},
+		{"/_ilm/policy", "@keys", "/_ilm/policy/"},
+		{"/_plugins/_ism/policies?size=1000", "policies.#._id", "/_plugins/_ism/policies/"},
+	} {
+		s.Do("GET", kind.list, "").Get(kind.names).ForEach(func(_, name gjson.Result) bool {
+			if strings.Contains(name.Str, s.token) {
+				s.deleteOne(kind.path + url.PathEscape(name.Str))
+			}
+			return true
+		})
+	}
+}
+
+func (s *Server) deleteOne(path string) {
+	if reply := s.Do("DELETE", path, ""); !reply.OK() && reply.Status != http.StatusNotFound {
+		s.t.Errorf("clean-up: DELETE %s: status %d: %s", path, reply.Status, reply.Body)
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
