@@ -7,8 +7,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"testing"
+
+	"github.com/esferry/esferry/tests/tools"
 )
 
 // Binary returns the path of the binary under test: the one named in
@@ -36,14 +37,11 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	// Test packages run side by side, and all of them get here.
-	lock, err := os.Open(filepath.Dir(path))
+	unlock, err := tools.Lock(filepath.Dir(path))
 	if err != nil {
 		return "", err
 	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", err
-	}
+	defer unlock()
 
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/esferry")
 	build.Dir = Path(".")

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/esferry/esferry/tests/tools"
 )
 
 // Rule decides what happens to a request. It returns a reply of its own, or
@@ -46,6 +48,7 @@ type Proxy struct {
 
 	mu       sync.Mutex // guards the fields below
 	server   *http.Server
+	listener net.Listener
 	rules    []Rule
 	requests []*Request
 }
@@ -60,11 +63,13 @@ func NewProxy(t testing.TB, upstream string, rules ...Rule) *Proxy {
 // NewProxyWith is NewProxy with options.
 func NewProxyWith(t testing.TB, upstream string, options ProxyOptions, rules ...Rule) *Proxy {
 	t.Helper()
+	listener, err := tools.Listen()
+	check(t, err)
 	p := &Proxy{
-		t: t, options: options, upstream: upstream, rules: rules, address: "127.0.0.1:0",
+		t: t, options: options, upstream: upstream, rules: rules, address: listener.Addr().String(),
 		transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64},
 	}
-	p.Up()
+	p.accept(listener)
 	p.URL = "http://" + p.address + options.Prefix
 	if options.TLS != nil {
 		p.URL = "https://" + p.address + options.Prefix
@@ -99,18 +104,23 @@ func (p *Proxy) Down() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_ = p.server.Close()
+	_ = p.listener.Close() // The server may not have got to it yet.
 }
 
 // Up listens again after Down, on the same port.
 func (p *Proxy) Up() {
 	p.t.Helper()
 	var listener net.Listener
-	// An outgoing connection may have been given the port for a moment.
+	// The socket that Down closed may live on for a moment in a child being forked.
 	Eventually(p.t, "the port of "+p.address, func() bool {
 		var err error
 		listener, err = net.Listen("tcp", p.address)
 		return err == nil
 	})
+	p.accept(listener)
+}
+
+func (p *Proxy) accept(listener net.Listener) {
 	if ca := p.options.TLS; ca != nil {
 		listener = tls.NewListener(listener, ca.serverConfig(p.options.ClientCerts))
 	}
@@ -118,7 +128,7 @@ func (p *Proxy) Up() {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.address, p.server = listener.Addr().String(), server
+	p.server, p.listener = server, listener
 	go func() { _ = server.Serve(listener) }()
 }
 
