@@ -106,6 +106,7 @@ linters:
           files: ["**/internal/cluster/**", "!$test"]
           allow:
             - github.com/esferry/esferry/internal/rawjson
+            - github.com/esferry/esferry/internal/retry
           deny:
             - pkg: github.com/esferry/esferry
               desc: the connection is the bottom layer
