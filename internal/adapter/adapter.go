@@ -1,0 +1,52 @@
+// Package adapter holds what all of esferry's Benthos components share, so
+// that each keeps the same promises in the same way.
+package adapter
+
+import (
+	"fmt"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/job"
+)
+
+// The metadata that our inputs set and our outputs read.
+const (
+	MetaID      = "_id"
+	MetaIndex   = "_index"
+	MetaRouting = "_routing"
+	MetaAction  = "_action"
+	// MetaPipeline is "_none" on a document that has been through its ingest pipeline.
+	MetaPipeline = "_pipeline"
+	// MetaOptions holds the other keys of a bulk action line, as the text of a JSON object.
+	MetaOptions = "_options"
+	// MetaFallbackError is where Benthos's fallback output puts an error's text.
+	MetaFallbackError = "fallback_error"
+)
+
+type jobKey struct{}
+
+// Job returns the job that all components with these resources share.
+func Job(res *service.Resources) *job.Job {
+	shared, _ := res.GetOrSetGeneric(jobKey{}, job.New())
+	return shared.(*job.Job)
+}
+
+// Fail ends the run with cause. In a build that has no supervisor to report
+// it, the cause is logged.
+func Fail(res *service.Resources, cause error) {
+	j := Job(res)
+	if _, supervised := j.Supervision(); !supervised {
+		res.Logger().Error(cause.Error())
+	}
+	j.Fail(cause)
+}
+
+// Free returns an error if lookup, such as Environment.GetInputConfig, knows
+// the name: Benthos would replace that component without a word.
+func Free(kind, name string, lookup func(string) (*service.ConfigView, bool)) error {
+	if _, taken := lookup(name); taken {
+		return fmt.Errorf("the environment already has the %s %q: pass env.Without(%q) to leave that one out", kind, name, name)
+	}
+	return nil
+}

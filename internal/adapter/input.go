@@ -1,0 +1,183 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/job"
+)
+
+// Batch is what a Source emits.
+type Batch struct {
+	// Messages may be empty, for a position that moved past nothing to deliver.
+	Messages service.MessageBatch
+	// Confirm, if set, is called once these messages and all that were emitted
+	// before them are acknowledged: the moment to move a checkpoint. Calls come
+	// one at a time, in order, and must not block.
+	Confirm func()
+}
+
+// Source is the part of an input that knows where messages come from.
+// It waits out passing faults itself; any error that it returns ends the run.
+type Source interface {
+	// Open checks what can be checked before the first message.
+	Open(ctx context.Context) error
+	// Run emits batches until the end, or until ctx is cancelled, after which it
+	// must return promptly. emit may be called from several goroutines; it blocks
+	// while too much is unacknowledged, and fails only when ctx is cancelled.
+	Run(ctx context.Context, emit func(Batch) error) error
+	// Close is called once on every way out, after Run has returned and after the
+	// last Confirm, also if Open failed or was never called. It must bound its own time.
+	Close() error
+}
+
+// Extent says whether a source has an end.
+type Extent bool
+
+// A Finite source that is stopped before its end fails the run; an Endless one does not.
+const (
+	Finite  Extent = true
+	Endless Extent = false
+)
+
+// input gives a Source the guarantees that all our inputs share.
+type input struct {
+	res      *service.Resources
+	job      *job.Job
+	source   Source
+	extent   Extent
+	finished func()
+	window   *window
+	closeNow func()
+
+	ctx    context.Context // cancelled when the input stops early
+	stop   context.CancelFunc
+	active sync.Mutex // held while the source's Open or Run is at work
+
+	batches chan *delivery
+	drained chan struct{} // closed when Run has returned and its batches have settled
+	runErr  error         // set before drained is closed
+}
+
+// NewInput makes a Benthos input of source. It bounds what is unacknowledged,
+// confirms batches in order, and ends the run on an error or a rejection.
+func NewInput(res *service.Resources, source Source, extent Extent) service.BatchInput {
+	in := &input{
+		res:      res,
+		job:      Job(res),
+		source:   source,
+		extent:   extent,
+		finished: func() {},
+		window:   newWindow(),
+		batches:  make(chan *delivery),
+		drained:  make(chan struct{}),
+	}
+	if extent == Finite {
+		in.finished = in.job.Expect()
+	}
+	in.ctx, in.stop = context.WithCancel(context.Background())
+	in.closeNow = in.job.AtExit(in.close)
+	return in
+}
+
+func (in *input) Connect(ctx context.Context) error {
+	in.active.Lock()
+	// Benthos cancels ctx on shutdown only; a failing run stops us through in.ctx.
+	opened := context.AfterFunc(ctx, in.stop)
+	err := in.source.Open(in.ctx)
+	opened()
+	if err != nil || in.ctx.Err() != nil {
+		in.active.Unlock()
+		if in.ctx.Err() == nil {
+			Fail(in.res, err)
+		}
+		return service.ErrEndOfInput
+	}
+	go func() {
+		defer close(in.drained)
+		err := in.source.Run(in.ctx, in.emit)
+		in.active.Unlock()
+		// What was read before an error is still delivered.
+		in.runErr = errors.Join(err, in.window.waitUntilEmpty(in.ctx))
+	}()
+	return nil
+}
+
+func (in *input) emit(batch Batch) error {
+	d, err := in.window.admit(in.ctx, batch)
+	if err != nil {
+		return err
+	}
+	if len(batch.Messages) == 0 {
+		in.window.settle(d, true)
+		return nil
+	}
+	return in.offer(d)
+}
+
+func (in *input) offer(d *delivery) error {
+	select {
+	case in.batches <- d:
+		return nil
+	case <-in.ctx.Done():
+		return in.ctx.Err()
+	}
+}
+
+func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
+	if !in.stopping() {
+		select {
+		case d := <-in.batches:
+			batch, ack := in.deliver(d)
+			return batch, ack, nil
+		case <-in.drained:
+			in.end()
+		case <-in.job.Stopping():
+		case <-in.ctx.Done():
+		case <-ctx.Done():
+			return nil, nil, ctx.Err()
+		}
+	}
+	in.stop()
+	return nil, nil, service.ErrEndOfInput
+}
+
+func (in *input) stopping() bool { return in.ctx.Err() != nil || in.runFailed() }
+
+func (in *input) runFailed() bool {
+	select {
+	case <-in.job.Stopping():
+		return true
+	default:
+		return false
+	}
+}
+
+func (in *input) end() {
+	switch {
+	case in.ctx.Err() != nil: // whatever stopped the input has said why
+	case in.runErr != nil:
+		Fail(in.res, in.runErr)
+	default:
+		in.finished()
+	}
+}
+
+func (in *input) Close(context.Context) error {
+	in.closeNow()
+	return nil
+}
+
+func (in *input) close() {
+	in.stop()
+	in.active.Lock()
+	defer in.active.Unlock()
+	in.window.close()
+	if err := in.source.Close(); err != nil {
+		Fail(in.res, fmt.Errorf("closing the input: %w", err))
+	}
+}

@@ -1,0 +1,109 @@
+package adapter
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/job"
+)
+
+// ErrHalted marks the failure of a message that is not to blame: its output has stopped for good.
+var ErrHalted = errors.New("the output has stopped")
+
+// loggedRejections bounds the log of a run in which every message is bad.
+const loggedRejections = 100
+
+// Reporter turns what an output did into what Benthos and the job need to hear.
+type Reporter struct {
+	res    *service.Resources
+	job    *job.Job
+	logged atomic.Int64
+}
+
+// NewReporter returns the reporter for the output that was given res.
+func NewReporter(res *service.Resources) *Reporter {
+	return &Reporter{res: res, job: Job(res)}
+}
+
+// CannotStart ends the run at once, and returns the error for Connect.
+func (r *Reporter) CannotStart(cause error) error {
+	r.job.Abort(cause)
+	return cause
+}
+
+// Halt ends the run, and returns the error for each message that cause left unconfirmed.
+func (r *Reporter) Halt(cause error) error {
+	r.job.Fail(cause)
+	return fmt.Errorf("%w: %w", ErrHalted, cause)
+}
+
+// Report returns the error for WriteBatch. failures is nil, or has an entry
+// for each message: nil if it was confirmed, a *Rejection, or an error from
+// Halt. Rejections are counted and logged, and end the run if nothing handles them.
+func (r *Reporter) Report(batch service.MessageBatch, failures []error) error {
+	var first error
+	failed := 0
+	for _, failure := range failures {
+		if failure == nil {
+			continue
+		}
+		if failed++; first == nil {
+			first = failure
+		}
+		if rejection, ok := errors.AsType[*Rejection](failure); ok {
+			r.rejected(rejection)
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	batchErr := service.NewBatchError(batch, fmt.Errorf("%d of %d messages failed, the first with: %s", failed, len(batch), first.Error()))
+	for i, failure := range failures {
+		if failure != nil {
+			batchErr.Failed(i, &memberError{failure, batchErr})
+		}
+	}
+	return batchErr
+}
+
+func (r *Reporter) rejected(rejection *Rejection) {
+	r.job.Rejected.Add(1)
+	switch logged := r.logged.Add(1); {
+	case logged <= loggedRejections:
+		r.res.Logger().Warn("Rejected: " + rejection.Error())
+	case logged == loggedRejections+1:
+		r.res.Logger().Warn("Further rejections are counted, not logged")
+	}
+	if s, supervised := r.job.Supervision(); supervised && !s.Handled(configPath(r.res)) {
+		r.job.Fail(&unhandledError{rejection})
+	}
+}
+
+type unhandledError struct{ rejection error }
+
+func (e *unhandledError) Error() string {
+	return "a message was rejected, and no fallback output took it: " + e.rejection.Error()
+}
+
+// memberError is one message's error that also unwraps to its batch's. The
+// batcher hands each source batch only the first error among its members;
+// through this one, the rest of them are still known to have succeeded.
+type memberError struct {
+	own   error
+	batch *service.BatchError
+}
+
+func (e *memberError) Error() string   { return e.own.Error() }
+func (e *memberError) Unwrap() []error { return []error{e.own, e.batch} }
+
+// configPath is where a component stands in the config, such as output.fallback.0.
+// Benthos keeps it behind a type that cannot be named from outside. Only our
+// own binary, whose Benthos version is fixed, comes here.
+func configPath(res *service.Resources) []string {
+	manager := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap").Call(nil)[0].Interface()
+	return manager.(interface{ Path() []string }).Path()
+}

@@ -1,0 +1,85 @@
+package adapter
+
+import (
+	"context"
+	"sync"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// windowBytes bounds what one input has unacknowledged, and so its memory.
+	windowBytes = 40 << 20
+	// messageOverhead is about what Benthos adds to each message on its way.
+	messageOverhead = 600
+)
+
+// delivery is a batch between its source and its acknowledgement.
+type delivery struct {
+	messages service.MessageBatch // those not yet confirmed
+	replayed chan error           // the outcome of each replay; nil before the first
+	weight   int64
+
+	// Guarded by the window's lock.
+	confirm func()
+	settled bool
+}
+
+// window tracks unacknowledged batches, which settle in any order, and confirms them in theirs.
+type window struct {
+	room *semaphore.Weighted
+
+	mu      sync.Mutex
+	waiting []*delivery // not yet confirmed, oldest first
+	closed  bool        // nothing more is confirmed
+}
+
+func newWindow() *window { return &window{room: semaphore.NewWeighted(windowBytes)} }
+
+// admit blocks until there is room for the batch. One that outweighs the window goes alone.
+func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
+	d := &delivery{messages: batch.Messages, confirm: batch.Confirm, weight: messageOverhead}
+	for _, msg := range batch.Messages {
+		body, _ := msg.AsBytes()
+		d.weight += int64(len(body)) + messageOverhead
+	}
+	d.weight = min(d.weight, windowBytes)
+	if err := w.room.Acquire(ctx, d.weight); err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiting = append(w.waiting, d)
+	return d, nil
+}
+
+// settle ends a batch's wait. If it was not acknowledged, neither it nor any
+// later batch is ever confirmed. Room is given back in order, so that a source
+// cannot run far ahead of its checkpoint.
+func (w *window) settle(d *delivery, acknowledged bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	d.settled, d.messages = true, nil
+	if !acknowledged {
+		d.confirm = func() { w.closed = true }
+	}
+	for len(w.waiting) > 0 && w.waiting[0].settled {
+		oldest := w.waiting[0]
+		w.waiting = w.waiting[1:]
+		if oldest.confirm != nil && !w.closed {
+			oldest.confirm()
+		}
+		w.room.Release(oldest.weight)
+	}
+}
+
+func (w *window) waitUntilEmpty(ctx context.Context) error {
+	return w.room.Acquire(ctx, windowBytes)
+}
+
+func (w *window) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+}
