@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/tidwall/gjson"
+	"gopkg.in/yaml.v3"
+)
+
+const outputResources = "output_resources"
+
+// configTree is the outputs of a pipeline, as JSON. An output cannot see what
+// surrounds it, and stock inputs replay a rejected message for ever, so whether
+// a rejection ends the run is decided from here.
+type configTree struct {
+	root            gjson.Result
+	resourceHandled bool // some `resource` output stands where rejections are taken
+}
+
+func readConfigTree(conf *service.ParsedConfig) (*configTree, error) {
+	sections := map[string]any{}
+	for _, name := range []string{"input", "input_resources", "output", outputResources} {
+		section, _ := conf.FieldAny(name) // streams mode has only the resources
+		var node yaml.Node
+		keepDatesAsText(section)
+		if err := node.Encode(section); err != nil {
+			return nil, err
+		}
+		sections[name] = plainValue(&node)
+	}
+	text, err := json.Marshal(sections)
+	if err != nil {
+		return nil, err
+	}
+	tree := &configTree{root: gjson.ParseBytes(text)}
+	tree.resourceHandled = !tree.root.Get("output").IsObject() || tree.hasHandledResource([]string{"output"})
+	return tree, nil
+}
+
+// keepDatesAsText stops YAML from turning the 2026-01-31 of a query into a
+// timestamp, which to the server would no longer mean the whole day.
+func keepDatesAsText(section any) {
+	switch section := section.(type) {
+	case []any:
+		for _, member := range section {
+			keepDatesAsText(member)
+		}
+	case *yaml.Node:
+		if section.ShortTag() == "!!timestamp" {
+			section.Tag = "!!str"
+		}
+		for _, child := range section.Content {
+			keepDatesAsText(child)
+		}
+	}
+}
+
+// plainValue is node with every scalar as a string, which JSON can always hold.
+func plainValue(node *yaml.Node) any {
+	switch node.Kind {
+	case yaml.AliasNode:
+		return plainValue(node.Alias)
+	case yaml.SequenceNode:
+		list := make([]any, len(node.Content))
+		for i, child := range node.Content {
+			list[i] = plainValue(child)
+		}
+		return list
+	case yaml.MappingNode:
+		object := map[string]any{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			object[pair[0].Value] = plainValue(pair[1])
+		}
+		return object
+	default:
+		return node.Value
+	}
+}
+
+// at finds a component's settings. Benthos's paths do not say which resource they are in.
+func (t *configTree) at(path []string) gjson.Result {
+	if path[0] == outputResources {
+		return t.root.Get(outputResources + ".#." + strings.Join(path[1:], ".") + "|0")
+	}
+	return t.root.Get(strings.Join(path, "."))
+}
+
+func (t *configTree) hasHandledResource(path []string) (found bool) {
+	if path[len(path)-1] == "resource" {
+		return t.handlesRejections(path)
+	}
+	if node := t.at(path); node.IsObject() || node.IsArray() {
+		node.ForEach(func(key, _ gjson.Result) bool {
+			found = t.hasHandledResource(append(slices.Clone(path), gjson.Escape(key.String())))
+			return !found
+		})
+	}
+	return found
+}
+
+// handlesRejections reports whether an output around the one at path takes what that one rejects.
+func (t *configTree) handlesRejections(path []string) bool {
+	handled := len(path) > 0 && path[0] == outputResources && t.resourceHandled
+	for i := 1; i < len(path)-1; i++ {
+		switch wrapper := t.at(path[:i+1]); path[i] {
+		case "fallback":
+			handled = handled || path[i+1] != strconv.Itoa(len(wrapper.Array())-1)
+		case "drop_on":
+			handled = true
+		// These three send a failed message again instead of passing the failure up.
+		case "broker":
+			pattern := wrapper.Get("pattern").Str
+			fansOut := pattern == "" || pattern == "fan_out" || pattern == "fan_out_sequential"
+			handled = handled && (!fansOut || len(wrapper.Get("outputs").Array()) == 1)
+		case "retry":
+			handled = handled && (wrapper.Get("max_retries").Int() > 0 || wrapper.Get("backoff.max_elapsed_time").Exists())
+		case "switch":
+			handled = handled && !wrapper.Get("retry_until_success").Bool()
+		}
+	}
+	return handled
+}

@@ -1,0 +1,119 @@
+// Package cli is the esferry binary: Benthos's command line with defaults that
+// suit a data tool, our own subcommands, and an exit code that can be trusted.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/job"
+	"github.com/esferry/esferry/plugins"
+)
+
+// Main runs the command line and returns the exit code.
+func Main(args []string) int {
+	code, err := run(args)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "esferry:", err)
+		return 1
+	}
+	return code
+}
+
+func commands(env *service.Environment) []*cli.Command {
+	return []*cli.Command{}
+}
+
+func run(args []string) (code int, err error) {
+	env := service.NewEnvironment()
+	if err := plugins.Register(env); err != nil {
+		return 1, err
+	}
+	ours := commands(env)
+	version, date := buildVersion()
+	started := make(chan *job.Job, 1)
+
+	// Benthos logs to the stdout that it finds at its start, and has no option
+	// for stderr. It gets a copy, which becomes stderr if a pipeline is run.
+	stdout, benthosOut := os.Stdout, *os.Stdout
+	os.Stdout = &benthosOut
+	options := []service.CLIOptFunc{
+		func(*service.CLIOptBuilder) { os.Stdout = stdout },
+		service.CLIOptCustomRunFlags(nil, func(*cli.Context) error {
+			benthosOut = *os.Stderr
+			return nil
+		}),
+		service.CLIOptSetArgs(flagsFirst(args, ours)...),
+		service.CLIOptSetBinaryName("esferry"),
+		service.CLIOptSetProductName("esferry"),
+		service.CLIOptSetDocumentationURL("https://github.com/esferry/esferry"),
+		service.CLIOptSetVersion(version, date),
+		service.CLIOptSetDefaultConfigPaths(),
+		service.CLIOptSetEnvironment(env),
+		service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema { return configSchema(env) }),
+		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
+			tree, err := readConfigTree(conf)
+			if err != nil {
+				return err
+			}
+			j := adapter.Job(conf.Resources())
+			j.Supervise(job.Supervision{Handled: tree.handlesRejections})
+			started <- j
+			return nil
+		}),
+	}
+	for _, command := range ours {
+		options = append(options, service.CLIOptAddCommand(command))
+	}
+
+	ended := make(chan error, 1)
+	benthosCode := make(chan int, 1)
+	go func() {
+		code, err := service.RunCLIToCode(context.Background(), options...)
+		benthosCode <- code
+		ended <- err
+	}()
+	var j *job.Job
+	select {
+	case j = <-started:
+	case err := <-ended:
+		if len(started) == 0 {
+			return <-benthosCode, err
+		}
+		j = <-started
+		ended <- err
+	}
+	// On a signal, Benthos stops the stream itself.
+	if err := supervise(j, ended, func() {}); err != nil {
+		return 1, withCounts(err, j)
+	}
+	return <-benthosCode, nil
+}
+
+// configSchema is Benthos's, with defaults that suit a data tool.
+func configSchema(env *service.Environment) *service.ConfigSchema {
+	schema := env.FullConfigSchema(buildVersion())
+	schema.SetFieldDefault(1, "pipeline", "threads") // more would reorder messages
+	schema.SetFieldDefault(map[string]any{"@service": "esferry"}, "logger", "static_fields")
+	schema.SetFieldDefault(false, "http", "enabled")
+	return schema
+}
+
+func buildVersion() (version, date string) {
+	version, date = "unknown", "unknown"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = info.Main.Version
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.time" {
+				date = setting.Value
+			}
+		}
+	}
+	return version, date
+}
