@@ -7,14 +7,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
-	"testing"
 
 	"github.com/esferry/esferry/tests/tools"
 )
 
 // Binary returns the path of the binary under test: the one named in
 // ESFERRY_TEST_BINARY, or else one built from the checkout.
-func Binary(t testing.TB) string {
+func Binary(t T) string {
 	t.Helper()
 	if path := os.Getenv("ESFERRY_TEST_BINARY"); path != "" {
 		return path

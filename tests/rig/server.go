@@ -8,35 +8,43 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
 )
+
+// T is the part of testing.TB that a Server needs, which a property test's
+// *rapid.T has too.
+type T interface {
+	Helper()
+	Cleanup(func())
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
 
 // Server is one test's handle on a search server.
 type Server struct {
 	// URL has no trailing slash, and may carry credentials.
 	URL string
 
-	t       testing.TB
+	t       T
 	token   string
 	cleanup sync.Once
 }
 
 // NewServer returns the server named in ESFERRY_TEST_URL, which other tests and
 // other people may be using too. Without one, the test fails.
-func NewServer(t testing.TB) *Server {
+func NewServer(t T) *Server {
 	t.Helper()
 	address := os.Getenv("ESFERRY_TEST_URL")
 	if address == "" {
-		t.Fatal("no test server: install micromamba and run `make test`, or name a server in ESFERRY_TEST_URL")
+		t.Fatalf("no test server: install micromamba and run `make test`, or name a server in ESFERRY_TEST_URL")
 	}
 	return ServerAt(t, address)
 }
 
 // ServerAt returns a handle on the server at address.
-func ServerAt(t testing.TB, address string) *Server {
+func ServerAt(t T, address string) *Server {
 	return &Server{URL: strings.TrimRight(address, "/"), t: t, token: "esferry" + strings.ToLower(rand.Text()[:10])}
 }
 
@@ -60,7 +68,7 @@ func (s *Server) IsOpenSearch() bool {
 	return s.Must("GET", "/", "").Get("version.distribution").Str == "opensearch"
 }
 
-var client = &http.Client{Timeout: 2 * time.Minute}
+var client = &http.Client{Timeout: 10 * time.Minute}
 
 // Do sends one request and returns the reply, whatever its status. The path is
 // sent as it is given, so escape what needs it.
@@ -116,9 +124,9 @@ func (s *Server) deleteOne(path string) {
 	}
 }
 
-func check(t testing.TB, err error) {
+func check(t T, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 }

@@ -1,0 +1,19 @@
+package main
+
+// scenarios lists what the benchmark times, in order. To add one, write a
+// function that returns a comparison, in the file of its group, and name it here.
+var scenarios = []scenario{
+	{"load", fileToIndex},
+	{"export", indexToFile},
+	{"copy", indexToIndex},
+
+	{"mixed", mixedOperations},
+	{"data-stream", toDataStream},
+	{"single", singleCalls},
+
+	{"idle", toIdleServer},
+	{"idle-delay", toSlowServer},
+	{"idle-start", startToExit},
+	{"idle-scale", tenTimesTheDocuments},
+	{"idle-large", largeDocuments},
+}
