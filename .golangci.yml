@@ -43,6 +43,9 @@ linters:
         linters: [unparam]
 
   settings:
+    errcheck:
+      exclude-functions:
+        - (*github.com/redpanda-data/benthos/v4/public/service.BatchError).Failed # returns its receiver
     nakedret:
       max-func-lines: 0
     nolintlint:
@@ -65,21 +68,21 @@ linters:
             - pkg: github.com/redpanda-data/connect
               desc: its licence is not open source
         product:
-          files: ["**/cmd/**", "**/internal/**", "**/plugins/**", "!$test"]
+          files: ["${base-path}/cmd/**", "${base-path}/internal/**", "${base-path}/plugins/**", "!$test"]
           deny:
             - pkg: github.com/esferry/esferry/tests
               desc: the product does not import its tests
             - pkg: github.com/elastic/go-elasticsearch/v8/typedapi
               desc: it is for checking requests in tests, and slow to compile
         adapters:
-          files: ["**/plugins/*/*.go", "!$test"]
+          files: ["${base-path}/plugins/*/*.go", "!$test"]
           deny:
             - pkg: github.com/esferry/esferry/plugins
               desc: adapters do not import each other; share it through internal/adapter
             - pkg: github.com/esferry/esferry/internal/cli
               desc: the command line imports the plugins
         internal:
-          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/cli/**", "!$test"]
           deny:
             - pkg: github.com/esferry/esferry/plugins
               desc: the plugins import the internal packages
@@ -87,14 +90,15 @@ linters:
               desc: only cmd imports the command line
         engines:
           files:
-            - "**/internal/bulk/**"
-            - "**/internal/cluster/**"
-            - "**/internal/format/**"
-            - "**/internal/provision/**"
-            - "**/internal/rawjson/**"
-            - "**/internal/scan/**"
-            - "**/internal/schema/**"
-            - "**/internal/sql/**"
+            - "${base-path}/internal/bulk/**"
+            - "${base-path}/internal/cluster/**"
+            - "${base-path}/internal/format/**"
+            - "${base-path}/internal/provision/**"
+            - "${base-path}/internal/rawjson/**"
+            - "${base-path}/internal/retry/**"
+            - "${base-path}/internal/scan/**"
+            - "${base-path}/internal/schema/**"
+            - "${base-path}/internal/sql/**"
             - "!$test"
           deny:
             - pkg: github.com/redpanda-data/benthos
@@ -103,16 +107,17 @@ linters:
               desc: the engines do not know Benthos
         cluster:
           list-mode: lax
-          files: ["**/internal/cluster/**", "!$test"]
+          files: ["${base-path}/internal/cluster/**", "!$test"]
           allow:
             - github.com/esferry/esferry/internal/rawjson
+            - github.com/esferry/esferry/internal/retry
             - github.com/esferry/esferry/internal/retry
           deny:
             - pkg: github.com/esferry/esferry
               desc: the connection is the bottom layer
         rig:
           list-mode: lax
-          files: ["**/tests/rig/**", "**/tests/tools/**"]
+          files: ["${base-path}/tests/rig/**", "${base-path}/tests/tools/**"]
           allow:
             - github.com/esferry/esferry/tests
           deny:

@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func scripted(name string, peak int64, seconds ...time.Duration) contender {
+func scripted(name string, peak int64, seconds ...int) contender {
 	return contender{name, func() measure {
 		next := seconds[0]
 		seconds = seconds[1:]
-		return measure{next * time.Second, peak * mebibyte}
+		return measure{time.Duration(next) * time.Second, peak * mebibyte}
 	}}
 }
 
