@@ -1,0 +1,33 @@
+package rig_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/esferry/esferry/tests/rig"
+)
+
+func TestRunsAreObserved(t *testing.T) {
+	t.Parallel()
+	echo := rig.Pipeline(t, `
+input: {stdin: {}}
+pipeline: {processors: [{mapping: 'root = content().string() + env("SUFFIX") + env("ESFERRY_TEST_URL").or("")'}]}
+output: {stdout: {}}
+`)
+	echo.Stdin, echo.Env = strings.NewReader("in\n"), []string{"SUFFIX=side"}
+	require.Equal(t, "inside\n", echo.Run(t).Succeeded().Stdout)
+
+	rig.Run(t, "run", "absent.yaml").Failed("absent.yaml")
+
+	process := rig.Pipeline(t, `
+input: {generate: {interval: 10ms, mapping: 'root = {}'}}
+pipeline: {processors: [{log: {level: ERROR, message: alive}}]}
+output: {drop: {}}
+`).Start(t)
+	process.WaitForStderr("alive")
+	result := process.Kill()
+	require.Equal(t, -1, result.Code)
+	require.Positive(t, result.PeakMemory)
+}
