@@ -169,10 +169,11 @@ func (e *Error) classify(fromServer bool) {
 	case status/100 == 3:
 		e.Class, e.remedy = Denied, "redirects are not followed: use the address of the cluster itself"
 	case status == http.StatusRequestEntityTooLarge:
-		e.Class = TooLarge
+		e.Class, e.remedy = TooLarge, "larger than the server or a proxy before it accepts"
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
 		status == http.StatusServiceUnavailable && fromServer:
 		e.Class = Busy
+	case e.has("fail_processor_exception"): // an ingest pipeline's verdict, sent as a 500
 	case status >= 500 && status != http.StatusNotImplemented:
 		e.Class = Lost
 	}

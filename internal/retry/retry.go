@@ -54,7 +54,7 @@ func (p Policy) Do(ctx context.Context, attempt func() error) error {
 		if p.Budget > 0 {
 			left := p.Budget - time.Since(stalledSince)
 			if left <= 0 {
-				return Permanent(fmt.Errorf("gave up after %v: %w", p.Budget, fault))
+				return Permanent(fmt.Errorf("%w after %v: %w", errGaveUp, p.Budget, fault))
 			}
 			wait = min(wait, left)
 		}
@@ -68,6 +68,11 @@ func (p Policy) Do(ctx context.Context, attempt func() error) error {
 		}
 	}
 }
+
+var errGaveUp = errors.New("gave up")
+
+// GaveUp reports whether err is that of a fault which outlasted the budget.
+func GaveUp(err error) bool { return errors.Is(err, errGaveUp) }
 
 type classified interface {
 	error

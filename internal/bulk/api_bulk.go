@@ -1,0 +1,157 @@
+package bulk
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/rawjson"
+)
+
+// Without the status, items that succeeded would vanish from the reply.
+const (
+	outcomeFilter = "items.*.status,items.*.error,items.*.failure_store"
+	detailsFilter = outcomeFilter + ",items.*._index,items.*._id,items.*.result,items.*._version"
+)
+
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (w *Writer) sendBulk(ops []*Op) ([]answer, error) {
+	req := cluster.Request{Method: http.MethodPost, Path: "/_bulk", ContentType: cluster.NDJSON, Query: url.Values{"filter_path": {outcomeFilter}}}
+	if w.conf.Details {
+		req.Query.Set("filter_path", detailsFilter)
+	}
+	if w.conf.Refresh != "" {
+		req.Query.Set("refresh", w.conf.Refresh)
+	}
+	shared := sharedBy(ops)
+	if shared.index {
+		req.Path = cluster.Path(ops[0].Index, "_bulk")
+	}
+	if shared.pipeline && ops[0].Options.Pipeline != "" {
+		req.Query.Set("pipeline", ops[0].Options.Pipeline)
+	}
+	buffer := bodyBuffers.Get().(*[]byte)
+	req.Body = appendOps((*buffer)[:0], ops, shared)
+
+	reply, err := w.client.Send(w.ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := readItems(reply.Body, len(ops))
+	if err != nil {
+		return nil, cluster.Garbled(req, err)
+	}
+	// Only an answer for every item proves that net/http is done with the body.
+	if cap(req.Body) <= 4*DefaultRequestBytes {
+		*buffer = req.Body
+		bodyBuffers.Put(buffer)
+	}
+	return answers, nil
+}
+
+// shared says what all operations of a request agree on, and so stands once, in its URL.
+type shared struct{ index, pipeline bool }
+
+func sharedBy(ops []*Op) shared {
+	s := shared{true, true}
+	for _, op := range ops {
+		s.index = s.index && op.Index == ops[0].Index
+		s.pipeline = s.pipeline && op.Options.Pipeline == ops[0].Options.Pipeline
+	}
+	return s
+}
+
+// size is at least the operation's share of a bulk body.
+func (op *Op) size() int {
+	const syntax, conditions = len(`{"delete":{"_index":"","_id":"","routing":""}}` + "\n\n"), 160
+	size := syntax + escapedLen(op.Index) + escapedLen(op.ID) + escapedLen(op.Routing) + len(op.Body)
+	if o := op.Options; o != &noOptions {
+		size += len(`,"pipeline":""`) + escapedLen(o.Pipeline)
+		if o.conditional() || o.RetryOnConflict > 0 || o.RequireAlias || len(o.DynamicTemplates) > 0 {
+			size += conditions + len(o.DynamicTemplates)
+		}
+	}
+	return size
+}
+
+func escapedLen(text string) int {
+	length := len(text)
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			length += len(`\u0000`) - 1
+		}
+	}
+	return length
+}
+
+func appendOps(dst []byte, ops []*Op, shared shared) []byte {
+	size := 0
+	for _, op := range ops {
+		size += op.size()
+	}
+	dst = slices.Grow(dst, size)
+	for _, op := range ops {
+		dst = op.appendActionLine(dst, shared)
+		if op.Action != Delete {
+			dst = append(append(dst, op.Body...), '\n')
+		}
+	}
+	return dst
+}
+
+func (op *Op) appendActionLine(dst []byte, shared shared) []byte {
+	dst = append(append(append(dst, `{"`...), op.apiAction()...), `":{`...)
+	start := len(dst)
+	add := func(name, value string, isText bool) {
+		if value == "" {
+			return
+		}
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = append(append(append(dst, '"'), name...), `":`...)
+		if isText {
+			dst = rawjson.AppendString(dst, value)
+		} else {
+			dst = append(dst, value...)
+		}
+	}
+	if !shared.index {
+		add("_index", op.Index, true)
+	}
+	add("_id", op.ID, true)
+	add("routing", op.Routing, true)
+	if !shared.pipeline && op.Action != Delete {
+		add("pipeline", op.Options.Pipeline, true)
+	}
+	op.Options.eachParameter(op.apiAction(), add)
+	add("dynamic_templates", string(rawjson.OneLine(op.Options.DynamicTemplates)), false)
+	return append(dst, "}}\n"...)
+}
+
+func readItems(reply []byte, expected int) ([]answer, error) {
+	if err := rawjson.Check(reply); err != nil {
+		return nil, err
+	}
+	answers := make([]answer, 0, expected)
+	complete := true
+	gjson.GetBytes(reply, "items").ForEach(func(_, item gjson.Result) bool {
+		var a answer
+		item.ForEach(func(_, outcome gjson.Result) bool { // the one key is the action
+			a = readAnswer(outcome, 0)
+			return false
+		})
+		answers, complete = append(answers, a), a.status != 0
+		return complete
+	})
+	if !complete || len(answers) != expected {
+		return nil, fmt.Errorf("it does not have a status for each of %d items", expected)
+	}
+	return answers, nil
+}
