@@ -121,6 +121,7 @@ func finishedTurn() signals {
 type Turn struct {
 	previous, own signals
 	taken         bool
+	refusal       func() error // why the output takes no more, if so
 }
 
 // TurnOf returns the turn of a batch that WriteBatch was given.
@@ -133,12 +134,22 @@ func TurnOf(batch service.MessageBatch) *Turn {
 	return &Turn{previous: finishedTurn(), own: newSignals()}
 }
 
-// InOrder runs admit after that of every earlier batch has returned.
-func (t *Turn) InOrder(admit func()) {
+// InOrder runs admit after that of every earlier batch has returned. Once the
+// output or the run has failed, it returns the cause instead.
+func (t *Turn) InOrder(admit func()) error {
 	<-t.previous.admitted
 	defer close(t.own.admitted)
+	if t.refusal != nil {
+		if err := t.refusal(); err != nil {
+			return err
+		}
+	}
 	admit()
+	return nil
 }
+
+// WaitForEarlier blocks until every earlier batch is finished.
+func (t *Turn) WaitForEarlier() { <-t.previous.finished }
 
 // deadLetterLead is the head start of one batch's failures over the next
 // one's. Benthos passes each on from a goroutine of its own, out of our sight.
@@ -148,12 +159,12 @@ const deadLetterLead = 2 * time.Millisecond
 // that dead letters keep the input's order.
 func (t *Turn) Finish(failed bool) {
 	if failed {
-		<-t.previous.finished
+		t.WaitForEarlier()
 		time.AfterFunc(deadLetterLead, func() { close(t.own.finished) })
 		return
 	}
 	go func() {
-		<-t.previous.finished
+		t.WaitForEarlier()
 		close(t.own.finished)
 	}()
 }

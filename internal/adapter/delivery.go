@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,50 +16,35 @@ import (
 // errors do not say whether they may pass, so they get a short trial.
 var replayPolicy = retry.Policy{Initial: 50 * time.Millisecond, Max: 2 * time.Second, Budget: 20 * time.Second}
 
-// deliver hands Benthos a copy of d's messages, since processors change
-// messages in place and a replay needs them as they were.
-func (in *input) deliver(d *delivery) (service.MessageBatch, service.AckFunc) {
-	batch := d.messages.Copy()
-	indexer := batch.Index()
-	if d.replayed == nil {
-		in.job.Read.Add(int64(len(batch)))
-	}
-	done := in.job.Busy()
-	return batch, func(_ context.Context, nack error) error {
-		defer done()
-		if d.replayed != nil {
-			d.replayed <- sortFailures(d, indexer, nack)
-			return nil
-		}
-		err := sortFailures(d, indexer, nack)
-		if retry.IsTransient(err) {
-			// Benthos waits for this function before it shuts down, and reads nothing meanwhile.
-			go func() { in.settle(d, in.replay(d, err)) }()
-			return nil
-		}
-		in.settle(d, err)
-		return nil
-	}
+// attempt is one trial of some messages at an output.
+type attempt struct {
+	originals service.MessageBatch
+	// batch is a copy, since processors change messages in place and a replay needs them as they were.
+	batch   service.MessageBatch
+	indexer *service.Indexer
 }
 
-// sortFailures leaves in d the messages that failed, and returns a transient
-// error if all of them are worth another attempt.
-func sortFailures(d *delivery, indexer *service.Indexer, nack error) error {
+func newAttempt(messages service.MessageBatch) attempt {
+	batch := messages.Copy()
+	return attempt{originals: messages, batch: batch, indexer: batch.Index()}
+}
+
+// failed returns the messages that nack is about, with a transient error if
+// all of them are worth another attempt.
+func (a attempt) failed(nack error) (again service.MessageBatch, verdict error) {
 	if nack == nil {
-		return nil
+		return nil, nil
 	}
-	failures := make([]error, len(d.messages))
+	failures := make([]error, len(a.originals))
 	traced := false
 	if batchErr, ok := errors.AsType[*service.BatchError](nack); ok {
-		batchErr.WalkMessagesIndexedBy(indexer, func(i int, _ *service.Message, err error) bool {
+		batchErr.WalkMessagesIndexedBy(a.indexer, func(i int, _ *service.Message, err error) bool {
 			if err != nil {
 				failures[i], traced = err, true
 			}
 			return true
 		})
 	}
-	var failed service.MessageBatch
-	var verdict error
 	for i, failure := range failures {
 		if !traced {
 			failure = nack
@@ -66,23 +52,49 @@ func sortFailures(d *delivery, indexer *service.Indexer, nack error) error {
 			continue
 		}
 		_, rejected := ParseRejection(failure.Error())
-		switch {
+		switch msg := a.originals[i]; {
 		case errors.Is(failure, ErrHalted):
-			return failure
+			return nil, failure
 		case rejected:
-			if verdict == nil {
-				verdict = &unhandledError{failure}
-			}
-		case d.messages[i].GetError() != nil:
-			return fmt.Errorf("%w; no output took that message", d.messages[i].GetError())
+			verdict = cmp.Or(verdict, error(&unhandledError{failure.Error()}))
+		case msg.GetError() != nil:
+			return nil, fmt.Errorf("%w; no output took that message", msg.GetError())
 		default:
-			failed = append(failed, d.messages[i])
+			again = append(again, msg)
 		}
 	}
-	if d.messages = failed; verdict != nil {
-		return verdict
+	return again, cmp.Or(verdict, retry.Transient(fmt.Errorf("the output keeps failing: %s", nack.Error())))
+}
+
+// WriteToChild writes messages to a component's own child output, and repeats those that fail.
+func WriteToChild(ctx context.Context, child *service.OwnedOutput, messages service.MessageBatch) error {
+	return replayPolicy.Do(ctx, func() (err error) {
+		if len(messages) > 0 {
+			trial := newAttempt(messages)
+			messages, err = trial.failed(child.WriteBatch(ctx, trial.batch))
+		}
+		return err
+	})
+}
+
+func (in *input) deliver(d *delivery) (service.MessageBatch, service.AckFunc) {
+	trial, done := newAttempt(d.messages), in.job.Busy()
+	if d.replayed == nil {
+		in.job.Read.Add(int64(len(d.messages)))
 	}
-	return retry.Transient(fmt.Errorf("the output keeps failing: %s", nack.Error()))
+	return trial.batch, func(_ context.Context, nack error) error {
+		defer done()
+		var err error
+		switch d.messages, err = trial.failed(nack); {
+		case d.replayed != nil:
+			d.replayed <- err
+		case retry.IsTransient(err):
+			go func() { in.settle(d, in.replay(d, err)) }() // a shutdown waits for this function
+		default:
+			in.settle(d, err)
+		}
+		return nil
+	}
 }
 
 func (in *input) replay(d *delivery, first error) error {
@@ -108,7 +120,7 @@ func (in *input) replay(d *delivery, first error) error {
 func (in *input) settle(d *delivery, failure error) {
 	if failure == nil {
 		// Once the run has failed, a fallback may be swallowing messages that were never tried.
-		in.window.settle(d, !in.runFailed())
+		in.window.settle(d, !in.job.IsStopping())
 		return
 	}
 	_, rejected := errors.AsType[*unhandledError](failure)

@@ -129,7 +129,7 @@ func (in *input) offer(d *delivery) error {
 }
 
 func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	if !in.stopping() {
+	if in.ctx.Err() == nil && !in.job.IsStopping() {
 		select {
 		case d := <-in.batches:
 			batch, ack := in.deliver(d)
@@ -144,17 +144,6 @@ func (in *input) ReadBatch(ctx context.Context) (service.MessageBatch, service.A
 	}
 	in.stop()
 	return nil, nil, service.ErrEndOfInput
-}
-
-func (in *input) stopping() bool { return in.ctx.Err() != nil || in.runFailed() }
-
-func (in *input) runFailed() bool {
-	select {
-	case <-in.job.Stopping():
-		return true
-	default:
-		return false
-	}
 }
 
 func (in *input) end() {

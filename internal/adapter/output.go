@@ -79,14 +79,14 @@ func (r *Reporter) rejected(rejection *Rejection) {
 		r.res.Logger().Warn("Further rejections are counted, not logged")
 	}
 	if s, supervised := r.job.Supervision(); supervised && !s.Handled(configPath(r.res)) {
-		r.job.Fail(&unhandledError{rejection})
+		r.job.Fail(&unhandledError{rejection.Error()})
 	}
 }
 
-type unhandledError struct{ rejection error }
+type unhandledError struct{ rejection string }
 
 func (e *unhandledError) Error() string {
-	return "a message was rejected, and no fallback output took it: " + e.rejection.Error()
+	return "a message was rejected, and no fallback output took it: " + e.rejection
 }
 
 // memberError is one message's error that also unwraps to its batch's. The

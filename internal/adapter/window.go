@@ -60,7 +60,7 @@ func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
 func (w *window) settle(d *delivery, acknowledged bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	d.settled, d.messages = true, nil
+	d.settled = true
 	if !acknowledged {
 		d.confirm = func() { w.closed = true }
 	}

@@ -94,6 +94,9 @@ func (j *Job) Abort(cause error) {
 // Stopping is closed when a supervised run has failed.
 func (j *Job) Stopping() <-chan struct{} { return j.stopping }
 
+// IsStopping reports whether Stopping is closed.
+func (j *Job) IsStopping() bool { return isClosed(j.stopping) }
+
 // Err is the first cause given to Fail, or nil.
 func (j *Job) Err() error {
 	j.mu.Lock()
@@ -206,10 +209,17 @@ func (j *Job) Columns() []string {
 	return j.columns
 }
 
-func closeOnce(signal chan struct{}) {
+func isClosed(signal chan struct{}) bool {
 	select {
 	case <-signal:
+		return true
 	default:
+		return false
+	}
+}
+
+func closeOnce(signal chan struct{}) {
+	if !isClosed(signal) {
 		close(signal)
 	}
 }

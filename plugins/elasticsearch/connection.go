@@ -71,6 +71,7 @@ func awsField() *service.ConfigField {
 			text("role", "The ARN of a role to assume."),
 			text("role_external_id", "The external id for that role.").Secret(),
 		).Description("Credentials. By default, those of the SDK's usual chain."),
+		service.NewAnyField("tcp").Description("Has no effect. It is accepted so that a Redpanda Connect block can be pasted.").Optional(),
 	).Description("Signing with AWS SigV4, for Amazon OpenSearch Service. It wins over all other credentials.").Advanced()
 }
 

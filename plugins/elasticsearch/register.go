@@ -10,6 +10,6 @@ import (
 // Register adds this package's components to env.
 func Register(env *service.Environment) error {
 	return errors.Join(
-		nil,
+		registerOutput(env),
 	)
 }

@@ -1,0 +1,115 @@
+package elasticsearch
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/bulk"
+	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/job"
+)
+
+func registerOutput(env *service.Environment) error {
+	const name = "elasticsearch"
+	if err := adapter.Free("output", name, env.GetOutputConfig); err != nil {
+		return err
+	}
+	return env.RegisterBatchOutput(name, outputSpec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+			policy, maxInFlight, err := adapter.OrderedBatching(env, conf, adapter.DefaultBatching())
+			if err != nil {
+				return nil, policy, 0, err
+			}
+			sink, err := newOutput(conf, res)
+			return adapter.NewOutput(res, sink), policy, maxInFlight, err
+		})
+}
+
+type output struct {
+	job        *job.Job
+	client     *cluster.Client
+	writer     *bulk.Writer
+	operations *operations
+	results    *results
+}
+
+func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
+	writerConf, writerErr := readWriterConfig(conf)
+	operations, operationsErr := readOperations(conf)
+	client, clientErr := newClient(conf, res)
+	if err := errors.Join(writerErr, operationsErr, clientErr); err != nil {
+		return nil, err
+	}
+	results, err := newResults(conf)
+	if err != nil {
+		return nil, err
+	}
+	return &output{
+		job:        adapter.Job(res),
+		client:     client,
+		writer:     bulk.NewWriter(client, writerConf),
+		operations: operations,
+		results:    results,
+	}, nil
+}
+
+func (o *output) Open(ctx context.Context) error {
+	_, err := o.client.Server(ctx)
+	return err
+}
+
+func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
+	ops := o.operations.of(batch)
+	pending := o.writer.Prepare(ops)
+	if err := turn.InOrder(pending.Submit); err != nil {
+		return slices.Repeat([]error{err}, len(batch))
+	}
+	pending.Wait(ctx)
+
+	failures := o.tally(ops)
+	if o.results == nil {
+		return failures
+	}
+	turn.WaitForEarlier()
+	if err := o.results.send(ctx, resultsOf(ops)); err != nil {
+		return slices.Repeat([]error{err}, len(batch))
+	}
+	return failures
+}
+
+// tally counts what the server confirmed, and returns the errors of the rest.
+func (o *output) tally(ops []bulk.Op) (failures []error) {
+	var written, alreadySo int64
+	for i := range ops {
+		op := &ops[i]
+		failure := op.Err
+		switch op.Outcome {
+		case bulk.Written:
+			written++
+			continue
+		case bulk.AlreadySo:
+			alreadySo++
+			continue
+		case bulk.Rejected:
+			failure = rejectionOf(op)
+		case bulk.Unconfirmed:
+		}
+		if failures == nil {
+			failures = make([]error, len(ops))
+		}
+		failures[i] = failure
+	}
+	o.job.Written.Add(written)
+	o.job.AlreadySo.Add(alreadySo)
+	return failures
+}
+
+func (o *output) Close(ctx context.Context) error {
+	o.writer.Close()
+	o.client.Close()
+	return o.results.close(ctx)
+}

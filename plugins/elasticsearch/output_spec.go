@@ -1,0 +1,118 @@
+package elasticsearch
+
+import (
+	"github.com/dustin/go-humanize"
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/bulk"
+)
+
+const (
+	apiBulk   = "bulk"
+	apiSingle = "single"
+)
+
+var refreshChoices = []string{"false", "true", "wait_for"}
+
+func outputSpec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Services").
+		Summary("Writes documents to Elasticsearch or OpenSearch.").
+		Description("A message is acknowledged once the server has confirmed that very item. Requests go in parallel, "+
+			"while operations on one document keep their order. A message that the server refuses fails alone, "+
+			"and ends the run unless a `fallback` takes it.").
+		Fields(operationFields()...).
+		Fields(writerFields()...).
+		Fields(excludeField(), resultsField()).
+		Fields(adapter.BatchingFields()...).
+		Fields(connectionFields()...).
+		Example("Index by a field", "Each order is stored under its own number.", `
+output:
+  elasticsearch:
+    urls: [http://localhost:9200]
+    index: orders
+    id: ${! this.order_id }
+`)
+}
+
+func operationFields() []*service.ConfigField {
+	text := func(name, description string) *service.ConfigField {
+		return service.NewInterpolatedStringField(name).Description(description).Default("")
+	}
+	return []*service.ConfigField{
+		service.NewInterpolatedStringField("index").
+			Description("The index, alias or data stream to write to.").
+			Examples("orders", "${! @_index }"),
+		text("action", "`index`, `create`, `update` (the body is the API's own, with `doc`, `script` or `upsert`), "+
+			"`upsert` (the body is a plain partial document) or `delete`. By default the metadata `_action`, or else `index`.").
+			LintRule(`root = if this != "" && !this.contains("${") && !["index", "create", "update", "upsert", "delete"].contains(this.lowercase()) {
+  "action must be index, create, update, upsert or delete" }`),
+		text("id", "The document's id. By default the metadata `_id`, or else one generated before the first attempt.").
+			Example("${! this.order_id }"),
+		text("routing", "The routing value. By default the metadata `_routing`.").Advanced(),
+		text("pipeline", "The ingest pipeline. `_none` skips the index's default one.").Advanced(),
+		text("version", "An external version, for `index` and `delete`. A write with a stale one counts as done.").
+			Example("${! this.revision }").Advanced(),
+		service.NewStringEnumField("version_type", bulk.External, bulk.ExternalGTE).
+			Description("Whether `version` must be higher than the stored one, or may equal it.").
+			Default(bulk.External).Advanced(),
+		text("if_seq_no", "Write only if the stored document has this sequence number.").Example("${! @_seq_no }").Advanced(),
+		text("if_primary_term", "The primary term that goes with `if_seq_no`.").Example("${! @_primary_term }").Advanced(),
+		service.NewIntField("retry_on_conflict").
+			Description("How often the server retries an update or upsert that races with another writer.").
+			Default(0).Advanced(),
+	}
+}
+
+func writerFields() []*service.ConfigField {
+	flag := func(name, description string, value bool) *service.ConfigField {
+		return service.NewBoolField(name).Description(description).Default(value).Advanced()
+	}
+	return []*service.ConfigField{
+		service.NewStringEnumField("api", apiBulk, apiSingle).
+			Description("The bulk API, or one call a message.").Default(apiBulk).Advanced(),
+		service.NewStringEnumField("refresh", refreshChoices...).
+			Description("Whether each request makes its writes searchable before it returns.").Default("false").Advanced(),
+		flag("server_ids", "Let the server choose missing ids. A message whose reply is lost then fails as \"outcome unknown\".", false),
+		flag("repeatable_scripts", "Declares that running an update twice gives the same document as running it once. "+
+			"Otherwise a script whose reply is lost fails as \"outcome unknown\".", false),
+		flag("ordered", "Whether operations on one document apply in input order.", true),
+		service.NewIntField("concurrency").
+			Description("The most requests at once. By default the number adapts to the server.").Default(0).Advanced(),
+		service.NewIntField("rate").
+			Description("The most documents sent in a second, retries included. Zero is no limit.").Default(0).Advanced(),
+		service.NewStringField("max_request_size").
+			Description("The most bytes in a bulk request. A larger document is sent alone, and a 413 lowers the size for the rest of the run.").
+			Default(humanize.IBytes(bulk.DefaultRequestBytes)).Advanced(),
+	}
+}
+
+func readWriterConfig(conf *service.ParsedConfig) (bulk.Config, error) {
+	fields := adapter.ReadFields(conf)
+	writer := bulk.Config{
+		Single:            fields.OneOf("api", apiBulk, apiSingle) == apiSingle,
+		Details:           conf.Contains(fieldResults),
+		Exclude:           fields.Strings(fieldExclude),
+		ServerIDs:         fields.Bool("server_ids"),
+		RepeatableScripts: fields.Bool("repeatable_scripts"),
+		Unordered:         !fields.Bool("ordered"),
+		Concurrency:       fields.Count("concurrency"),
+		Rate:              fields.Count("rate"),
+		RequestBytes:      fields.Size("max_request_size"),
+		RequestOps:        fields.Count(adapter.FieldBatching, "count"),
+	}
+	if refresh := fields.OneOf("refresh", refreshChoices...); refresh != "false" {
+		writer.Refresh = refresh
+	}
+	return writer, fields.Err()
+}
+
+const fieldExclude = "exclude"
+
+func excludeField() *service.ConfigField {
+	return service.NewStringListField(fieldExclude).
+		Description("Fields to leave out of each document, by dotted path. Interpolations still see them.").
+		Example([]string{"id", "customer.password"}).Default([]string{}).Advanced()
+}
