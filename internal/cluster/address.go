@@ -82,28 +82,32 @@ func cloudURL(id string) (string, error) {
 }
 
 func (c Config) nodes() ([]*url.URL, error) {
-	var texts []string
-	for _, entry := range c.URLs {
-		texts = append(texts, splitURLs(entry)...)
+	nodes, err := ParseURLs(c.URLs)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("urls, %w", err)
+	case (len(nodes) > 0) == (c.CloudID != ""):
+		return nil, errors.New("set either urls or cloud_id")
+	case len(nodes) > 0:
+		return nodes, nil
 	}
-	if c.CloudID != "" {
-		if len(texts) > 0 {
-			return nil, errors.New("set urls or cloud_id, not both")
-		}
-		address, err := cloudURL(c.CloudID)
-		if err != nil {
-			return nil, err
-		}
-		texts = []string{address}
+	address, err := cloudURL(c.CloudID)
+	if err != nil {
+		return nil, err
 	}
-	if len(texts) == 0 {
-		return nil, errors.New("set urls or cloud_id")
-	}
-	nodes := make([]*url.URL, len(texts))
-	for i, text := range texts {
-		var err error
-		if nodes[i], err = ParseURL(text); err != nil {
-			return nil, fmt.Errorf("urls, address %d: %w", i+1, err)
+	return ParseURLs([]string{address})
+}
+
+// ParseURLs is ParseURL for lists of addresses with commas between them.
+func ParseURLs(lists []string) ([]*url.URL, error) {
+	var nodes []*url.URL
+	for _, list := range lists {
+		for _, text := range splitURLs(list) {
+			node, err := ParseURL(text)
+			if err != nil {
+				return nil, fmt.Errorf("address %d: %w", len(nodes)+1, err)
+			}
+			nodes = append(nodes, node)
 		}
 	}
 	return nodes, nil
