@@ -37,7 +37,7 @@ func Job(res *service.Resources) *job.Job {
 func Fail(res *service.Resources, cause error) {
 	j := Job(res)
 	if _, supervised := j.Supervision(); !supervised {
-		res.Logger().Error(cause.Error())
+		res.Logger().Errorf("%v", cause)
 	}
 	j.Fail(cause)
 }

@@ -43,7 +43,7 @@ func RetryPolicy(conf *service.ParsedConfig, res *service.Resources) (retry.Poli
 		Budget:  waits.MaxElapsedTime,
 		Notify: func(fault error) {
 			retries.Incr(1)
-			sometimes.Do(func() { res.Logger().Warn("Retrying after: " + fault.Error()) })
+			sometimes.Do(func() { res.Logger().Warnf("Retrying after: %v", fault) })
 		},
 	}, nil
 }

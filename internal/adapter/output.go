@@ -74,7 +74,7 @@ func (r *Reporter) rejected(rejection *Rejection) {
 	r.job.Rejected.Add(1)
 	switch logged := r.logged.Add(1); {
 	case logged <= loggedRejections:
-		r.res.Logger().Warn("Rejected: " + rejection.Error())
+		r.res.Logger().Warnf("Rejected: %v", rejection)
 	case logged == loggedRejections+1:
 		r.res.Logger().Warn("Further rejections are counted, not logged")
 	}

@@ -18,10 +18,12 @@ type shortcut func(*service.Message) (value string, ok bool)
 const (
 	plainKey  = `[A-Za-z_]\w*`
 	quotedKey = `"[^"\\]+"`
+	keys      = `(?:\.(?:` + plainKey + `|` + quotedKey + `))+`
 )
 
 var (
-	thisPath   = regexp.MustCompile(`^this((?:\.(?:` + plainKey + `|` + quotedKey + `))+)$`)
+	// What follows a | matters only where the first path finds nothing, and then Bloblang is asked.
+	thisPath   = regexp.MustCompile(`^this(` + keys + `)(?: *\| *(?:this` + keys + `|"[^"\\]*"))?$`)
 	jsonPath   = regexp.MustCompile(`^json\("(` + plainKey + `(?:\.` + plainKey + `)*)"\)$`)
 	pathKey    = regexp.MustCompile(plainKey + `|` + quotedKey)
 	metaOrElse = regexp.MustCompile(`^(?:@(` + plainKey + `)|meta(?:data)?\("(\w+)"\))(?: *\| *("[^"\\]*"))?$`)
@@ -29,11 +31,11 @@ var (
 
 func parseShortcut(expression string) shortcut {
 	if match := thisPath.FindStringSubmatch(expression); match != nil {
-		keys := pathKey.FindAllString(match[1], -1)
-		for i, key := range keys {
-			keys[i] = gjson.Escape(strings.Trim(key, `"`))
+		path := pathKey.FindAllString(match[1], -1)
+		for i, key := range path {
+			path[i] = gjson.Escape(strings.Trim(key, `"`))
 		}
-		return fieldShortcut(strings.Join(keys, "."))
+		return fieldShortcut(strings.Join(path, "."))
 	}
 	if match := jsonPath.FindStringSubmatch(expression); match != nil {
 		return fieldShortcut(match[1])

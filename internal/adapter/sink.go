@@ -62,7 +62,7 @@ func (o *output) halt(cause error) error {
 	halted := o.reporter.Halt(cause)
 	if o.halted.CompareAndSwap(nil, &halted) {
 		if _, supervised := o.job.Supervision(); !supervised {
-			o.reporter.res.Logger().Error(halted.Error())
+			o.reporter.res.Logger().Errorf("%v", halted)
 		}
 	}
 	return *o.halted.Load()

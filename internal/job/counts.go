@@ -30,6 +30,9 @@ func (c *Counts) Note(what string, documents int64) {
 	c.notes[what] += documents
 }
 
+// Settled is the number of documents that have their outcome.
+func (c *Counts) Settled() int64 { return c.Written.Load() + c.AlreadySo.Load() + c.Rejected.Load() }
+
 // Summary is the counts in one line.
 func (c *Counts) Summary() string {
 	line := fmt.Sprintf("read %d, wrote %d, rejected %d", c.Read.Load(), c.Written.Load(), c.Rejected.Load())
@@ -48,6 +51,16 @@ func (c *Counts) Summary() string {
 // as documents or bytes. A Total of zero means that the end is not known.
 type Progress struct {
 	Done, Total atomic.Int64
+}
+
+// Fraction is how much of the run is done, from 0 to 1, if its end is known.
+// The input runs ahead of the target, so only its settled share counts.
+func (j *Job) Fraction() (fraction float64, known bool) {
+	total, read := j.Total.Load(), j.Read.Load()
+	if total == 0 || read == 0 {
+		return 0, total > 0
+	}
+	return min(float64(j.Done.Load())/float64(total), 1) * min(float64(j.Settled())/float64(read), 1), true
 }
 
 func plural(count int64, one, many string) string {

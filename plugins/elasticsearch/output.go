@@ -35,6 +35,7 @@ type output struct {
 	writer     *bulk.Writer
 	operations *operations
 	results    *results
+	refresher  *refresher
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
@@ -54,6 +55,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		writer:     bulk.NewWriter(client, writerConf),
 		operations: operations,
 		results:    results,
+		refresher:  newRefresher(conf, res, client),
 	}, nil
 }
 
@@ -71,6 +73,7 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 	pending.Wait(ctx)
 
 	failures := o.tally(ops)
+	o.refresher.note(ops)
 	if o.results == nil {
 		return failures
 	}
@@ -110,6 +113,7 @@ func (o *output) tally(ops []bulk.Op) (failures []error) {
 
 func (o *output) Close(ctx context.Context) error {
 	o.writer.Close()
+	o.refresher.refresh(ctx)
 	o.client.Close()
 	return o.results.close(ctx)
 }

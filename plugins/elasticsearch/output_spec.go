@@ -11,9 +11,11 @@ import (
 const (
 	apiBulk   = "bulk"
 	apiSingle = "single"
+
+	refreshAtEnd = "at_end"
 )
 
-var refreshChoices = []string{"false", "true", "wait_for"}
+var refreshChoices = []string{"false", "true", "wait_for", refreshAtEnd}
 
 func outputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().
@@ -74,7 +76,8 @@ func writerFields() []*service.ConfigField {
 		service.NewStringEnumField("api", apiBulk, apiSingle).
 			Description("The bulk API, or one call a message.").Default(apiBulk).Advanced(),
 		service.NewStringEnumField("refresh", refreshChoices...).
-			Description("Whether each request makes its writes searchable before it returns.").Default("false").Advanced(),
+			Description("When writes become searchable. `true` and `wait_for` are the API's own, for each request; " +
+				"`at_end` refreshes the indices that were written to once, when the output closes.").Default("false").Advanced(),
 		flag("server_ids", "Let the server choose missing ids. A message whose reply is lost then fails as \"outcome unknown\".", false),
 		flag("repeatable_scripts", "Declares that running an update twice gives the same document as running it once. "+
 			"Otherwise a script whose reply is lost fails as \"outcome unknown\".", false),
@@ -103,7 +106,7 @@ func readWriterConfig(conf *service.ParsedConfig) (bulk.Config, error) {
 		RequestBytes:      fields.Size("max_request_size"),
 		RequestOps:        fields.Count(adapter.FieldBatching, "count"),
 	}
-	if refresh := fields.OneOf("refresh", refreshChoices...); refresh != "false" {
+	if refresh := fields.OneOf("refresh", refreshChoices...); refresh != "false" && refresh != refreshAtEnd {
 		writer.Refresh = refresh
 	}
 	return writer, fields.Err()

@@ -1,0 +1,77 @@
+package elasticsearch
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/bulk"
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+const (
+	// refreshPatience is short because the documents are safe by then.
+	refreshPatience = time.Minute
+	// indicesPerRefresh keeps names of 255 bytes within the server's 4 KB for a request line.
+	indicesPerRefresh = 12
+)
+
+// refresher carries out `refresh: at_end`. A nil *refresher does nothing.
+type refresher struct {
+	client *cluster.Client
+	res    *service.Resources
+
+	mu      sync.Mutex
+	indices map[string]bool
+}
+
+func newRefresher(conf *service.ParsedConfig, res *service.Resources, client *cluster.Client) *refresher {
+	if adapter.ReadFields(conf).OneOf("refresh", refreshChoices...) != refreshAtEnd {
+		return nil
+	}
+	return &refresher{client: client, res: res, indices: map[string]bool{}}
+}
+
+func (r *refresher) note(ops []bulk.Op) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := ""
+	for i := range ops {
+		if op := &ops[i]; op.Index != last && (op.Outcome == bulk.Written || op.Outcome == bulk.AlreadySo) {
+			last, r.indices[op.Index] = op.Index, true
+		}
+	}
+}
+
+// refresh only warns of a failure: a user who may write need not be allowed to refresh.
+func (r *refresher) refresh(ctx context.Context) {
+	if r == nil || adapter.Job(r.res).IsStopping() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, refreshPatience)
+	defer cancel()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for names := range slices.Chunk(slices.Sorted(maps.Keys(r.indices)), indicesPerRefresh) {
+		_, err := r.client.Do(ctx, cluster.Request{
+			Method: http.MethodPost,
+			Path:   cluster.Path(strings.Join(names, ","), "_refresh"),
+			Query:  url.Values{"ignore_unavailable": {"true"}},
+		})
+		if err != nil {
+			r.res.Logger().Warnf("The documents are stored, but searches may not find them yet: %v", err)
+			return
+		}
+	}
+}
