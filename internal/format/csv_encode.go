@@ -1,0 +1,214 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// columnSet lays documents out in columns, which are dotted paths.
+type columnSet struct {
+	names   []string
+	at      map[string]int
+	parents map[string]bool // the paths that have columns below them
+	// hollow holds the columns that were found with nothing but null or {}.
+	hollow map[string]bool
+
+	cells []gathered
+	path  []byte
+	// stray is a field of the current document that no column holds.
+	stray string
+}
+
+// gathered is what one document has for one column.
+type gathered struct {
+	values [][]byte
+	listed bool // the values come from the objects of an array
+}
+
+func newColumnSet() *columnSet {
+	return &columnSet{at: map[string]int{}, parents: map[string]bool{}, hollow: map[string]bool{}}
+}
+
+func (s *columnSet) add(names ...string) {
+	for _, name := range names {
+		if _, known := s.at[name]; known {
+			continue
+		}
+		s.at[name] = len(s.names)
+		s.names, s.cells = append(s.names, name), append(s.cells, gathered{})
+		for i := range len(name) {
+			if name[i] == '.' {
+				s.parents[name[:i]] = true
+			}
+		}
+	}
+}
+
+// settled returns the set without the hollow columns that turned out to be objects.
+func (s *columnSet) settled() *columnSet {
+	final := newColumnSet()
+	final.add(slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return s.hollow[name] && s.parents[name] })...)
+	return final
+}
+
+// gather sorts a document's values into cells. With grow, a field that has no
+// column gets one. It returns an error for a value that is left over.
+func (s *columnSet) gather(document []byte, grow bool) error {
+	for i := range s.cells {
+		s.cells[i] = gathered{values: s.cells[i].values[:0]}
+	}
+	s.path, s.stray = s.path[:0], ""
+	s.gatherObject(document, grow, false, 0)
+	switch {
+	case s.stray == "":
+		return nil
+	case grow:
+		return fmt.Errorf("the field %q would take the table over the limit of %d columns", s.stray[1:], MaxColumns)
+	}
+	return fmt.Errorf("the field %q has no column, and the header is already written: list the columns, or use the mode replace", s.stray[1:])
+}
+
+func (s *columnSet) gatherObject(object []byte, grow, listed bool, depth int) {
+	prefix := len(s.path)
+	for key, value := range members(object) {
+		s.path = append(s.path[:prefix], key...)
+		s.gatherValue(value, grow, listed, depth)
+	}
+}
+
+func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
+	at, known := s.at[string(s.path)]
+	empty := isNull(value) || value[0] == '{' && value[nextToken(value, 1)] == '}'
+	parent := (value[0] == '{' || value[0] == '[' || empty) && s.parents[string(s.path)]
+	// A hollow column does not settle whether its field is an object.
+	open := !known || grow && s.hollow[string(s.path)]
+	length := len(s.path)
+
+	placed := parent && empty
+	switch {
+	case value[0] == '{' && !empty && (parent || open && grow && depth < maxFieldDepth):
+		s.path = append(s.path, '.')
+		s.gatherObject(value, grow, listed, depth+1)
+		placed = true
+	case value[0] == '[' && parent && holdsObjects(value):
+		for element := range elements(value) {
+			s.path = append(s.path[:length], '.')
+			s.gatherObject(element, grow, true, depth+1)
+		}
+		placed = true
+	}
+	s.path = s.path[:length]
+
+	if !known && !placed && grow && len(s.names) < MaxColumns {
+		at, known = len(s.names), true
+		s.add(string(s.path))
+		s.hollow[string(s.path)] = true
+	}
+	switch {
+	case known && !isNull(value):
+		if grow && open && !empty && !placed {
+			delete(s.hollow, string(s.path))
+		}
+		s.cells[at].values = append(s.cells[at].values, value)
+		s.cells[at].listed = listed
+	case !known && !placed && !empty:
+		s.stray = "." + string(s.path) // the dot tells an empty name from none
+	}
+}
+
+func holdsObjects(array []byte) bool {
+	for element := range elements(array) {
+		if element[0] != '{' && !isNull(element) {
+			return false
+		}
+	}
+	return true
+}
+
+// rowEncoder spells cells so that the reader gives back the same values.
+type rowEncoder struct {
+	separator byte
+	scratch   []byte
+}
+
+func (e *rowEncoder) appendHeader(dst []byte, names []string) []byte {
+	for i, name := range names {
+		if i > 0 {
+			dst = append(dst, e.separator)
+		}
+		// Other separators in a name would make the reader doubt which one counts.
+		dst = e.appendText(dst, []byte(name), strings.ContainsAny(name, separators))
+	}
+	return append(dst, '\n')
+}
+
+func (e *rowEncoder) appendRow(dst []byte, cells []gathered) []byte {
+	start := len(dst)
+	for i, c := range cells {
+		if i > 0 {
+			dst = append(dst, e.separator)
+		}
+		switch {
+		case len(c.values) == 0:
+		case len(c.values) > 1 || c.listed:
+			dst = e.appendCell(dst, slices.Concat([]byte("["), bytes.Join(c.values, []byte(",")), []byte("]")), false)
+		case c.values[0][0] == '"':
+			text := unquote(c.values[0])
+			// In a table of one column, any separator could be taken for the table's.
+			dst = e.appendText(dst, text, e.passesForValue(text) || len(cells) == 1 && bytes.ContainsAny(text, separators))
+		default:
+			dst = e.appendCell(dst, c.values[0], len(cells) == 1 && bytes.ContainsAny(c.values[0], separators))
+		}
+	}
+	if len(dst)-start < len(cells) { // or it would be a blank row
+		dst = slices.Insert(dst, start, '"', '"')
+	}
+	return append(dst, '\n')
+}
+
+// passesForValue reports whether the reader would make something else of text without quotes.
+func (e *rowEncoder) passesForValue(text []byte) bool {
+	if len(text) == 0 || isISODate(text) {
+		return false
+	}
+	for r := boolean; r < plainText; r++ {
+		var fits bool
+		if e.scratch, fits = r.convert(e.scratch[:0], text); fits {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *rowEncoder) appendText(dst, text []byte, quote bool) []byte {
+	if isFormula(text) {
+		text = append([]byte{'\''}, text...)
+	}
+	return e.appendCell(dst, text, quote)
+}
+
+func (e *rowEncoder) appendCell(dst, text []byte, quote bool) []byte {
+	if len(text) == 0 {
+		return dst
+	}
+	quote = quote || text[0] == ' ' || text[len(text)-1] == ' '
+	for i := 0; i < len(text) && !quote; i++ {
+		// A spreadsheet set to semicolons or tabs would start a cell after one,
+		// and run a formula there.
+		c := text[i]
+		quote = c == e.separator || c == '"' || c == ';' || c <= '\r'
+	}
+	if !quote {
+		return append(dst, text...)
+	}
+	dst = append(dst, '"')
+	for {
+		before, after, found := bytes.Cut(text, []byte{'"'})
+		if dst = append(dst, before...); !found {
+			return append(dst, '"')
+		}
+		dst, text = append(dst, '"', '"'), after
+	}
+}

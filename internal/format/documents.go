@@ -1,0 +1,55 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/esferry/esferry/internal/rawjson"
+)
+
+var errNotUTF8 = errors.New("the text is not UTF-8: save the file as UTF-8")
+
+// documentDecoder reads plain documents.
+type documentDecoder struct{ s *splitter }
+
+func (d documentDecoder) next() (Record, error) {
+	v, err := d.s.next()
+	switch {
+	case err != nil:
+		return Record{}, err
+	case v.err != nil:
+		return d.s.malformed(v, v.err), nil
+	case !utf8.Valid(v.text):
+		return d.s.malformed(v, errNotUTF8), nil
+	}
+	return Record{Body: rawjson.OneLine(v.text)}, nil
+}
+
+// wholeDocument returns the body of a record for a format that holds
+// documents and not operations.
+func wholeDocument(r *Record) ([]byte, error) {
+	switch {
+	case r.Err != nil:
+		return nil, r.Err
+	case r.holdsDocument():
+		return objectLine(r.Body)
+	}
+	return nil, fmt.Errorf("the action %q is not a whole document, and only the bulk format can hold it", r.Action)
+}
+
+// objectLine checks that body is a JSON object and puts it on one line.
+func objectLine(body []byte) ([]byte, error) {
+	if err := rawjson.CheckObject(body); err != nil {
+		return nil, err
+	}
+	return rawjson.OneLine(rawjson.Trim(body)), nil
+}
+
+func appendDocument(dst []byte, r *Record) ([]byte, error) {
+	body, err := wholeDocument(r)
+	if err != nil {
+		return dst, err
+	}
+	return append(append(dst, body...), '\n'), nil
+}

@@ -1,0 +1,181 @@
+package format
+
+import (
+	"encoding/json"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/esferry/esferry/internal/rawjson"
+)
+
+const (
+	// fileLookAhead bounds the wait before a very large load starts.
+	fileLookAhead = 1 << 30
+	// What is looked at in a pipe stays in memory and is not yet delivered.
+	pipeLookAhead = 16 << 20
+	pipePatience  = time.Second
+)
+
+// metadataFields are the server's own, and may not appear among properties.
+var metadataFields = []string{
+	"_id", "_index", "_routing", "_source", "_type", "_version", "_seq_no", "_primary_term", "_field_names", "_ignored",
+}
+
+// LookAhead reads files as a Reader would, and returns the "properties" of
+// the mapping to create their index with, or nil if the server's guesses will
+// do. For CSV that is every column that has a value. For JSON it is the fields
+// whose type would depend on which document came first.
+//
+// It sees all of a table, the first GiB of JSON in files, and the first 16 MiB
+// or the first second of JSON in a pipe. Nothing is lost from a pipe: the next
+// Reader of the same path in this process begins with what was looked at.
+// Malformed records, and a failure in the middle of a file, are left for that
+// Reader to report.
+func LookAhead(paths []string, format Format) (json.RawMessage, error) {
+	r, err := NewReader(paths, format)
+	if err != nil {
+		return nil, err
+	}
+	l := lookAhead{budget: fileLookAhead}
+	for _, f := range r.files {
+		if l.budget <= 0 {
+			break
+		}
+		s, err := openSource(f, format)
+		if err != nil {
+			return nil, err
+		}
+		if s.table != nil {
+			l.takeColumns(s.table)
+		} else {
+			l.takeDocuments(s)
+		}
+		lookedAt.keep(s)
+	}
+
+	var root field
+	var count fieldCount
+	for _, c := range l.root.children {
+		if !slices.Contains(metadataFields, c.name) {
+			root.merge(c.name, c, &count)
+		}
+	}
+	return root.properties(), nil
+}
+
+type lookAhead struct {
+	root   field
+	count  fieldCount
+	budget int
+}
+
+func (l *lookAhead) takeColumns(t *table) {
+	for _, c := range t.columns {
+		c.field.declared = true
+		l.root.merge(c.name, &c.field, &l.count)
+	}
+}
+
+// fetched is the outcome of one call of decode.
+type fetched struct {
+	records []Record
+	err     error
+}
+
+// takeDocuments decodes in a goroutine, which uses a second core and lets a
+// quiet pipe be left waiting.
+func (l *lookAhead) takeDocuments(s *source) {
+	limit := l.budget
+	var patience <-chan time.Time
+	if s.file.stream {
+		limit, patience = pipeLookAhead, time.After(pipePatience)
+	}
+	batches := make(chan fetched, 1)
+	go func() {
+		defer close(batches)
+		for size := 0; size < limit; {
+			records, err := s.decode()
+			if batches <- (fetched{slices.Clone(records), err}); err != nil {
+				return
+			}
+			for i := range records {
+				size += len(records[i].Body) + recordOverhead
+			}
+		}
+	}()
+
+	var seen []fetched
+	s.early = func() (batch fetched, ok bool) {
+		if len(seen) == 0 {
+			batch, ok = <-batches
+			return batch, ok
+		}
+		batch, seen[0], seen = seen[0], fetched{}, seen[1:]
+		return batch, true
+	}
+	for {
+		select {
+		case <-patience:
+			return
+		case batch, ok := <-batches:
+			if !ok {
+				return
+			}
+			if l.observe(batch.records); s.file.stream {
+				seen = append(seen, batch)
+			}
+		}
+	}
+}
+
+// recordOverhead is about the size of a Record.
+const recordOverhead = 136
+
+func (l *lookAhead) observe(records []Record) {
+	for i := range records {
+		r := &records[i]
+		if l.budget -= len(r.Body); r.Err == nil && r.holdsDocument() {
+			l.root.observe(rawjson.Trim(r.Body), &l.count, 0)
+		}
+	}
+}
+
+// handover passes a look-ahead's work on to the Reader that follows it. That
+// Reader is made from a pipeline's text, so it cannot be given the work; and
+// a pipe belongs to the whole process anyway.
+type handover struct {
+	mu      sync.Mutex
+	streams map[file]*source
+	tables  map[file]*table
+}
+
+var lookedAt = handover{streams: map[file]*source{}, tables: map[file]*table{}}
+
+func (h *handover) keep(s *source) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s.file.stream {
+		h.streams[s.file] = s
+		return
+	}
+	if s.close(); s.table != nil {
+		h.tables[s.file] = s.table
+	}
+}
+
+func (h *handover) stream(f file) (*source, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s, ok := h.streams[f]
+	delete(h.streams, f)
+	return s, ok
+}
+
+func (h *handover) table(f file) *table {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t := h.tables[f]
+	delete(h.tables, f)
+	return t
+}

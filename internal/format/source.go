@@ -1,0 +1,202 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+)
+
+const (
+	batchBytes   = 1 << 20
+	batchRecords = 5000
+)
+
+// source is one file being read.
+type source struct {
+	file    file
+	handle  *os.File
+	spool   *spool // holds a table that came through a pipe
+	read    atomic.Int64
+	w       *window
+	decoder decoder
+	table   *table // nil unless the file is CSV
+	notes   []string
+
+	// early yields the batches that a look-ahead took, until it gives false.
+	early   func() (fetched, bool)
+	records []Record
+	err     error
+}
+
+func openSource(f file, format Format) (*source, error) {
+	if s, ok := lookedAt.stream(f); ok {
+		return s, nil
+	}
+	s := &source{file: f, handle: os.Stdin}
+	if f.path != Stdio {
+		var err error
+		if s.handle, err = os.Open(f.path); err != nil {
+			return nil, cannot("read", f.path, err)
+		}
+	}
+	if err := s.start(format); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// rewind opens the text from its start. A pipe's can be opened again only
+// once it is spooled.
+func (s *source) rewind() (err error) {
+	var raw io.Reader
+	switch {
+	case s.spool != nil:
+		raw = s.spool.reader()
+	case s.file.stream:
+		raw = s.handle
+	default:
+		raw = io.NewSectionReader(s.handle, 0, s.file.size)
+	}
+	s.read.Store(0)
+	s.w, err = newWindow(s.file.name(), countingReader{raw, &s.read})
+	return err
+}
+
+func (s *source) start(format Format) error {
+	if err := s.rewind(); err != nil {
+		return err
+	}
+	head, err := readHead(s.w)
+	if err != nil {
+		return err
+	}
+	if format == CSV || format == Auto && isTable(s.file.path, head) {
+		return s.startTable()
+	}
+	s.decoder = jsonDecoder(s.w, head, format)
+	return nil
+}
+
+// startTable reads the file once for its column types, and sets out to read it again.
+func (s *source) startTable() (err error) {
+	if s.file.stream {
+		if err := s.spoolText(); err != nil {
+			return err
+		}
+	}
+	if s.table = lookedAt.table(s.file); s.table == nil {
+		if s.table, err = surveyTable(s.w); err != nil {
+			return err
+		}
+		if err := s.rewind(); err != nil {
+			return err
+		}
+	}
+	s.notes = s.table.notes
+	s.decoder = newTableDecoder(s.w, s.table)
+	return nil
+}
+
+func (s *source) spoolText() (err error) {
+	if s.spool, err = newSpool(""); err != nil {
+		return err
+	}
+	for more := true; more; {
+		if err := s.spool.write(s.w.take(len(s.w.data))); err != nil {
+			return err
+		}
+		if more, err = s.w.has(0); err != nil {
+			return err
+		}
+	}
+	return s.rewind()
+}
+
+// batch returns some records, or else an error.
+func (s *source) batch() ([]Record, error) {
+	if s.early != nil {
+		if taken, ok := s.early(); ok {
+			return taken.records, taken.err
+		}
+		s.early = nil
+	}
+	return s.decode()
+}
+
+func (s *source) decode() ([]Record, error) {
+	clear(s.records)
+	s.records = s.records[:0]
+	live := s.file.stream && s.spool == nil
+	for size := 0; s.err == nil && size < batchBytes && len(s.records) < batchRecords; {
+		s.w.impatient = live && len(s.records) > 0
+		record, err := s.decoder.next()
+		if errors.Is(err, errWouldWait) {
+			break
+		}
+		if s.err = err; err == nil {
+			s.records = append(s.records, record)
+			size += len(record.Body)
+		}
+	}
+	if len(s.records) == 0 {
+		return nil, s.err
+	}
+	return s.records, nil
+}
+
+func (s *source) close() {
+	if s.file.path != Stdio {
+		s.handle.Close()
+	}
+	if s.spool != nil {
+		s.spool.close()
+	}
+}
+
+type countingReader struct {
+	r     io.Reader
+	count *atomic.Int64
+}
+
+func (c countingReader) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	c.count.Add(int64(n))
+	return n, err
+}
+
+// spool is a temporary file for what must be gone through twice.
+type spool struct {
+	file   *os.File
+	size   int64
+	linked bool
+}
+
+// newSpool makes a spool in dir, or for "" in the system's temporary directory.
+func newSpool(dir string) (*spool, error) {
+	f, err := os.CreateTemp(dir, ".esferry-*.tmp")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary file for a table: %w", err)
+	}
+	// Without a name it goes with the process, however that ends. Windows refuses this.
+	return &spool{file: f, linked: os.Remove(f.Name()) != nil}, nil
+}
+
+func (s *spool) write(data []byte) error {
+	n, err := s.file.Write(data)
+	if s.size += int64(n); err != nil {
+		return fmt.Errorf("cannot keep a table in a temporary file: %w", err)
+	}
+	return nil
+}
+
+func (s *spool) reader() io.Reader { return io.NewSectionReader(s.file, 0, s.size) }
+
+func (s *spool) close() {
+	s.file.Close()
+	if s.linked {
+		os.Remove(s.file.Name())
+	}
+}
