@@ -6,7 +6,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -18,6 +20,8 @@ import (
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
+	// Otherwise a closed pipe on stdout kills the process with no cause and no counts.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	code, err := run(args)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "esferry:", err)
