@@ -7,6 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/plugins/documentfile"
 	"github.com/esferry/esferry/plugins/elasticsearch"
 )
 
@@ -15,6 +16,7 @@ import (
 func Register(env *service.Environment) error {
 	return errors.Join(
 		adapter.RegisterBatchOrder(env),
+		documentfile.Register(env),
 		elasticsearch.Register(env),
 	)
 }

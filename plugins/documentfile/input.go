@@ -1,0 +1,128 @@
+package documentfile
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/format"
+)
+
+const fieldPaths = "paths"
+
+func inputSpec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Local").
+		Summary("Reads documents from JSON, CSV, dump, bulk and rejects files, plain or compressed with gzip or zstd.").
+		Description(`Each document becomes a message with its own bytes. A malformed one is flagged with an error that names its file and line, so that an output rejects it alone.
+
+The formats `+"`dump`, `bulk` and `rejects`"+` set the metadata `+"`_id`, `_index`, `_routing` and `_action`"+`. A dump also sets `+"`_pipeline`"+` to `+"`_none`"+`, and the other two put the remaining keys of an action into `+"`_options`"+`.`).
+		Fields(
+			service.NewStringListField(fieldPaths).
+				Description("Files, patterns with `*`, `?`, `[]` or `**`, or `-` for standard input, read in this order. Each must give at least one file.").
+				Example([]string{"data/*.jsonl.gz"}),
+			service.NewStringEnumField(fieldFormat, names(format.Readable())...).
+				Description("`ndjson` and `json` are plain documents: one a line, pretty-printed, or in an array. `dump` is elasticdump's lines, `bulk` the bulk API's NDJSON, `csv` a table with any common separator, and `rejects` what the output of that format wrote. `auto` tells them apart by the content of each file.").
+				Default(string(format.Auto)),
+		)
+}
+
+type fileSource struct {
+	res    *service.Resources
+	paths  []string
+	format format.Format
+	reader *format.Reader
+}
+
+func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	fields := adapter.ReadFields(conf)
+	source := &fileSource{
+		res:    res,
+		paths:  fields.Strings(fieldPaths),
+		format: format.Format(fields.OneOf(fieldFormat, names(format.Readable())...)),
+	}
+	if err := fields.Err(); err != nil {
+		return nil, err
+	}
+	return adapter.NewInput(res, source, adapter.Finite), nil
+}
+
+func (s *fileSource) Open(context.Context) (err error) {
+	if s.reader, err = format.NewReader(s.paths, s.format); err == nil {
+		adapter.Job(s.res).Total.Add(s.reader.Size())
+	}
+	return err
+}
+
+// Run reads in a goroutine that it can leave behind, because a read of
+// standard input cannot be interrupted.
+func (s *fileSource) Run(ctx context.Context, emit func(adapter.Batch) error) error {
+	batches := make(chan adapter.Batch)
+	var readErr error
+	go func() {
+		defer close(batches)
+		defer s.reader.Close()
+		readErr = s.read(ctx, batches)
+	}()
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case batch, more := <-batches:
+			if !more {
+				return readErr
+			}
+			if err := emit(batch); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) error {
+	progress := &adapter.Job(s.res).Progress
+	var position int64
+	for {
+		read, err := s.reader.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, note := range read.Notes {
+			s.res.Logger().Warn(note)
+		}
+		advance := read.Position - position
+		position = read.Position
+		select {
+		case batches <- adapter.Batch{Messages: messagesOf(read.Records), Confirm: func() { progress.Done.Add(advance) }}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func messagesOf(records []format.Record) service.MessageBatch {
+	batch := make(service.MessageBatch, len(records))
+	for i := range records {
+		record := &records[i]
+		msg := service.NewMessage(record.Body)
+		for _, field := range metadataOf(&record.Meta) {
+			if *field.value != "" {
+				msg.MetaSetMut(field.key, *field.value)
+			}
+		}
+		if record.Err != nil {
+			msg.SetError(record.Err)
+		}
+		batch[i] = msg
+	}
+	return batch
+}
+
+// Close has nothing to do: the goroutine that reads closes its file.
+func (*fileSource) Close() error { return nil }
