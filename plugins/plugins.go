@@ -9,6 +9,7 @@ import (
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/plugins/documentfile"
 	"github.com/esferry/esferry/plugins/elasticsearch"
+	"github.com/esferry/esferry/plugins/eventstore"
 )
 
 // Register adds every esferry component to env. It never replaces a component
@@ -18,6 +19,7 @@ func Register(env *service.Environment) error {
 		adapter.RegisterBatchOrder(env),
 		documentfile.Register(env),
 		elasticsearch.Register(env),
+		eventstore.Register(env),
 	)
 }
 

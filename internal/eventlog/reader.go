@@ -1,0 +1,176 @@
+// Package eventlog reads EventStoreDB and KurrentDB: every wanted event once
+// and in order, across dropped subscriptions and outages.
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/EventStore/EventStore-Client-Go/v4/esdb"
+	"google.golang.org/grpc/codes"
+
+	"github.com/esferry/esferry/internal/retry"
+)
+
+const (
+	// firstContactLimit ends a run whose server never answered: the address is
+	// more likely wrong than the server away.
+	firstContactLimit = 8 * time.Second
+	// unexplainedLimit is how often in a row the server may fail at the same
+	// place without a reason, as old ones do at a position inside a record.
+	unexplainedLimit = 5
+)
+
+// Config describes a read.
+type Config struct {
+	Connection Connection
+	Source
+	Start Start
+	// Follow keeps reading. Without it the read ends at the head as it stood
+	// at the start.
+	Follow bool
+	// Group names a persistent subscription. The server then keeps the position.
+	Group     string
+	BatchSize int
+	Retry     retry.Policy
+	// Infof and Warnf take log lines.
+	Infof, Warnf func(format string, args ...any)
+}
+
+// Reader is a read under way.
+type Reader struct {
+	Config
+	queue  *queue
+	cancel context.CancelFunc
+
+	answered  atomic.Bool            // whether the server has ever answered
+	lastCause atomic.Pointer[string] // why the latest attempt failed
+	lastAck   atomic.Int64           // when the group was last acknowledged, in Unix nanoseconds
+
+	// The rest belongs to the goroutine that runs the attempts.
+	position   Position
+	placed     bool      // whether position is set, from a checkpoint or from Start
+	cursor     *Offset   // the next subscription begins after it
+	head       *Landmark // the last record when the run began
+	healthy    bool      // whether the server accepted the current attempt
+	subscribed bool      // whether it has accepted any
+}
+
+// Open starts reading in the background, from a stored position if there is one.
+func Open(config Config, stored *Position) *Reader {
+	ctx, cancel := context.WithCancel(context.Background())
+	r := &Reader{Config: config, queue: newQueue(config.BatchSize), cancel: cancel}
+	if stored != nil {
+		r.position, r.cursor, r.placed = *stored, stored.After, true
+	}
+	if r.Connection.dropsCredentials() {
+		r.Warnf("The credentials for %s are not sent, because the connection string has tls=false", r.Connection)
+	}
+	go func() {
+		// A timer, because the client's discovery ignores contexts.
+		defer time.AfterFunc(firstContactLimit, r.endIfUnanswered).Stop()
+		err := r.run(ctx)
+		if err != nil {
+			r.queue.end(fmt.Errorf("%s: %w", r.Connection, err))
+		}
+		r.queue.end(io.EOF)
+	}()
+	return r
+}
+
+// Next returns the next batch. After the last it returns io.EOF, or the reason
+// why reading cannot go on.
+func (r *Reader) Next(ctx context.Context) (Batch, error) { return r.queue.take(ctx) }
+
+// Close ends the read. It does not wait for a connection attempt, which cannot
+// be interrupted and cleans up after itself.
+func (r *Reader) Close() {
+	r.awaitAcks()
+	r.cancel()
+}
+
+func (r *Reader) endIfUnanswered() {
+	if r.answered.Load() {
+		return
+	}
+	cause := "no answer"
+	if last := r.lastCause.Load(); last != nil {
+		cause = *last
+	}
+	r.queue.end(fmt.Errorf("%s cannot be reached: %s; check the address, and that tls in the connection string matches the server", r.Connection, cause))
+	r.cancel()
+}
+
+// run makes attempts until one completes the read, or another is of no use.
+func (r *Reader) run(ctx context.Context) error {
+	policy := r.Retry
+	policy.Notify = func(fault error) {
+		// Before the first answer, the fault belongs in the one final message.
+		if r.answered.Load() && r.Retry.Notify != nil {
+			r.Retry.Notify(fmt.Errorf("%s: %w", r.Connection, fault))
+		}
+	}
+	unexplained := 0
+	return policy.Do(ctx, func() error {
+		before := r.cursor
+		r.healthy = false
+		err := r.attempt(ctx)
+		if err == nil {
+			return nil
+		}
+		if final := r.finalCause(err); final != nil {
+			return final
+		}
+		cause := briefly(err)
+		r.lastCause.Store(&cause)
+		if unexplained++; !hasCode(err, codes.Unknown) || r.cursor != before {
+			unexplained = 0
+		}
+		if unexplained == unexplainedLimit {
+			return fmt.Errorf("reading %s from %s keeps failing (%s); the position may not be one of this log", r.Stream, r.describe(r.cursor), cause)
+		}
+		fault := retry.Transient(errors.New(cause))
+		if r.healthy && unexplained == 0 {
+			return retry.AfterProgress(fault)
+		}
+		return fault
+	})
+}
+
+// attempt reads through a client of its own, on this goroutine alone. A client
+// that is kept sticks to a dead node or closes itself for good, and one that is
+// closed during a call panics.
+func (r *Reader) attempt(ctx context.Context) (err error) {
+	config := r.Connection.config
+	client, err := esdb.NewClient(&config)
+	if err != nil {
+		return finalError{err}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		// The client panics on any message that it does not expect.
+		if cause := recover(); cause != nil {
+			err = finalf("a reply cannot be read: %v", cause)
+		}
+		cancel()
+		_ = client.Close() // always nil
+	}()
+	if r.Group != "" {
+		return r.consumeGroup(ctx, client)
+	}
+	return r.catchUp(ctx, client)
+}
+
+// accepted notes that the server has taken the read.
+func (r *Reader) accepted() {
+	r.healthy = true
+	r.answered.Store(true)
+	if !r.subscribed {
+		r.subscribed = true
+		r.Infof("Subscribed to %s of %s", r.Stream, r.Connection)
+	}
+}

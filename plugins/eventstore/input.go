@@ -1,0 +1,113 @@
+// Package eventstore holds the Benthos input for EventStoreDB and KurrentDB.
+package eventstore
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/checkpoint"
+	"github.com/esferry/esferry/internal/eventlog"
+)
+
+const name = "eventstore"
+
+// Register adds the input to env.
+func Register(env *service.Environment) error {
+	if err := adapter.Free("input", name, env.GetInputConfig); err != nil {
+		return err
+	}
+	return env.RegisterBatchInput(name, inputSpec(), newInput)
+}
+
+type source struct {
+	res       *service.Resources
+	config    eventlog.Config
+	documents bool
+	place     adapter.CheckpointConfig
+
+	checkpoint *checkpoint.Checkpoint[eventlog.Position]
+	reader     *eventlog.Reader
+}
+
+func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
+	config, err := readConfig(conf, res)
+	if err != nil {
+		return nil, err
+	}
+	fields := adapter.ReadFields(conf)
+	s := &source{res: res, config: config, documents: fields.OneOf(fieldFormat, formatPayload, formatDocument) == formatDocument}
+	s.place, err = adapter.ReadCheckpoint(conf, res)
+	if err := errors.Join(err, fields.Err()); err != nil {
+		return nil, err
+	}
+	if config.Group != "" && s.place.Enabled() {
+		return nil, errors.New("group and checkpoint exclude each other: the server keeps a group's position")
+	}
+	return adapter.NewInput(res, s, adapter.Extent(!config.Follow)), nil
+}
+
+func (s *source) Open(ctx context.Context) (err error) {
+	if s.checkpoint, err = adapter.OpenCheckpoint[eventlog.Position](ctx, s.place, s.config.Identity()); err != nil {
+		return err
+	}
+	var stored *eventlog.Position
+	if position, found := s.checkpoint.Start(); found {
+		stored = &position
+	}
+	s.reader = eventlog.Open(s.config, stored)
+	return nil
+}
+
+func (s *source) Run(ctx context.Context, emit func(adapter.Batch) error) error {
+	for {
+		batch, err := s.reader.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if misfit, ok := errors.AsType[*eventlog.MisfitError](err); ok && s.place.Enabled() {
+			return s.checkpoint.Refuse(misfit.Reason)
+		}
+		if err != nil {
+			return err
+		}
+		if err := emit(s.convert(batch)); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *source) convert(batch eventlog.Batch) adapter.Batch {
+	messages := make(service.MessageBatch, len(batch.Events))
+	var unindexed int64
+	for i, event := range batch.Events {
+		body, indexed := event.Payload(), true
+		if s.documents {
+			body, indexed = event.Document()
+		}
+		if !indexed {
+			unindexed++
+		}
+		messages[i] = service.NewMessage(body)
+		messages[i].MetaSetMut(adapter.MetaID, event.ID())
+		event.Envelope(messages[i].MetaSetMut)
+	}
+	batch.Events = nil // Confirm must not keep them in memory
+	return adapter.Batch{Messages: messages, Confirm: func() {
+		s.checkpoint.Move(batch.Position)
+		s.reader.Acknowledge(batch)
+		if unindexed > 0 {
+			adapter.Job(s.res).Note("kept as text", unindexed)
+		}
+	}}
+}
+
+func (s *source) Close() error {
+	if s.reader != nil {
+		s.reader.Close()
+	}
+	return adapter.CloseCheckpoint(s.checkpoint)
+}
