@@ -11,5 +11,6 @@ import (
 func Register(env *service.Environment) error {
 	return errors.Join(
 		registerOutput(env),
+		registerCache(env),
 	)
 }
