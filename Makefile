@@ -3,6 +3,8 @@
 PKG ?= ./...
 DEV := go run ./tests/dev
 
+# Property tests draw the same cases on every run; give another seed to explore.
+export RAPID_SEED ?= 1
 export ESFERRY_TEST_BINARY := $(CURDIR)/bin/esferry
 
 .PHONY: build test lint fmt demo bench

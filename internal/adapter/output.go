@@ -19,9 +19,10 @@ const loggedRejections = 100
 
 // Reporter turns what an output did into what Benthos and the job need to hear.
 type Reporter struct {
-	res    *service.Resources
-	job    *job.Job
-	logged atomic.Int64
+	res      *service.Resources
+	job      *job.Job
+	logged   atomic.Int64
+	endedRun atomic.Bool // by a rejection that nothing handled
 }
 
 // NewReporter returns the reporter for the output that was given res.
@@ -79,6 +80,7 @@ func (r *Reporter) rejected(rejection *Rejection) {
 		r.res.Logger().Warn("Further rejections are counted, not logged")
 	}
 	if s, supervised := r.job.Supervision(); supervised && !s.Handled(configPath(r.res)) {
+		r.endedRun.Store(true)
 		r.job.Fail(&unhandledError{rejection.Error()})
 	}
 }

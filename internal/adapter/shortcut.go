@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -35,10 +36,10 @@ func parseShortcut(expression string) shortcut {
 		for i, key := range path {
 			path[i] = gjson.Escape(strings.Trim(key, `"`))
 		}
-		return fieldShortcut(strings.Join(path, "."))
+		return fieldShortcut(strings.Join(path, "."), true)
 	}
 	if match := jsonPath.FindStringSubmatch(expression); match != nil {
-		return fieldShortcut(match[1])
+		return fieldShortcut(match[1], false) // json() spells a number anew
 	}
 	if match := metaOrElse.FindStringSubmatch(expression); match != nil {
 		return metadataShortcut(match[1]+match[2], match[3])
@@ -46,7 +47,7 @@ func parseShortcut(expression string) shortcut {
 	return nil
 }
 
-func fieldShortcut(path string) shortcut {
+func fieldShortcut(path string, keepsSpelling bool) shortcut {
 	return func(msg *service.Message) (string, bool) {
 		body, _ := msg.AsBytes()
 		if body = rawjson.Trim(body); len(body) < 2 || body[0] != '{' || body[len(body)-1] != '}' {
@@ -56,7 +57,9 @@ func fieldShortcut(path string) shortcut {
 		case gjson.String:
 			// The two decoders mend broken characters differently.
 			return value.Str, !strings.Contains(value.Raw, `\u`) && utf8.ValidString(value.Str)
-		case gjson.Number, gjson.True, gjson.False:
+		case gjson.Number:
+			return value.Raw, keepsSpelling || value.Raw == strconv.FormatInt(value.Int(), 10)
+		case gjson.True, gjson.False:
 			return value.Raw, true
 		default:
 			return "", false

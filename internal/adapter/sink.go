@@ -3,6 +3,7 @@ package adapter
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -76,7 +77,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 			return *halted
 		}
 		// Dead letters are still taken from a run that is ending.
-		if _, isDeadLetter := batch[0].MetaGet(MetaFallbackError); o.job.IsStopping() && !isDeadLetter {
+		if o.job.IsStopping() && (o.reporter.endedRun.Load() || !slices.ContainsFunc(batch, isDeadLetter)) {
 			return o.job.Err()
 		}
 		return nil
@@ -91,4 +92,10 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 	}
 	turn.Finish(failed)
 	return o.reporter.Report(batch, failures)
+}
+
+func isDeadLetter(msg *service.Message) bool {
+	cause, _ := msg.MetaGet(MetaFallbackError)
+	_, rejected := ParseRejection(cause)
+	return rejected
 }

@@ -35,7 +35,10 @@ func (c *Counts) Settled() int64 { return c.Written.Load() + c.AlreadySo.Load() 
 
 // Summary is the counts in one line.
 func (c *Counts) Summary() string {
-	line := fmt.Sprintf("read %d, wrote %d, rejected %d", c.Read.Load(), c.Written.Load(), c.Rejected.Load())
+	line := fmt.Sprintf("wrote %d, rejected %d", c.Written.Load(), c.Rejected.Load())
+	if read := c.Read.Load(); read > 0 || c.Settled() == 0 { // another project's input counts nothing
+		line = fmt.Sprintf("read %d, %s", read, line)
+	}
 	if already := c.AlreadySo.Load(); already > 0 {
 		line += fmt.Sprintf(", already so %d", already)
 	}
