@@ -23,40 +23,22 @@ type configTree struct {
 
 func readConfigTree(conf *service.ParsedConfig) (*configTree, error) {
 	sections := map[string]any{}
-	for _, name := range []string{"input", "input_resources", "output", outputResources} {
+	for _, name := range []string{"output", outputResources} {
 		section, _ := conf.FieldAny(name) // streams mode has only the resources
 		var node yaml.Node
-		keepDatesAsText(section)
 		if err := node.Encode(section); err != nil {
 			return nil, err
 		}
 		sections[name] = plainValue(&node)
 	}
 	text, err := json.Marshal(sections)
-	if err != nil {
-		return nil, err
-	}
-	tree := &configTree{root: gjson.ParseBytes(text)}
-	tree.resourceHandled = !tree.root.Get("output").IsObject() || tree.hasHandledResource([]string{"output"})
-	return tree, nil
+	return newConfigTree(gjson.ParseBytes(text)), err
 }
 
-// keepDatesAsText stops YAML from turning the 2026-01-31 of a query into a
-// timestamp, which to the server would no longer mean the whole day.
-func keepDatesAsText(section any) {
-	switch section := section.(type) {
-	case []any:
-		for _, member := range section {
-			keepDatesAsText(member)
-		}
-	case *yaml.Node:
-		if section.ShortTag() == "!!timestamp" {
-			section.Tag = "!!str"
-		}
-		for _, child := range section.Content {
-			keepDatesAsText(child)
-		}
-	}
+func newConfigTree(root gjson.Result) *configTree {
+	tree := &configTree{root: root}
+	tree.resourceHandled = !tree.root.Get("output").IsObject() || tree.hasHandledResource([]string{"output"})
+	return tree
 }
 
 // plainValue is node with every scalar as a string, which JSON can always hold.

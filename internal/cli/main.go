@@ -31,7 +31,7 @@ func Main(args []string) int {
 }
 
 func commands(env *service.Environment) []*cli.Command {
-	return []*cli.Command{}
+	return []*cli.Command{copyCommand(env)}
 }
 
 func run(args []string) (code int, err error) {
@@ -62,6 +62,7 @@ func run(args []string) (code int, err error) {
 		service.CLIOptSetEnvironment(env),
 		service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema { return configSchema(env) }),
 		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
+			keepDatesAsText(conf)
 			tree, err := readConfigTree(conf)
 			if err != nil {
 				return err
@@ -105,7 +106,7 @@ func configSchema(env *service.Environment) *service.ConfigSchema {
 	schema := env.FullConfigSchema(buildVersion())
 	schema.SetFieldDefault(1, "pipeline", "threads") // more would reorder messages
 	schema.SetFieldDefault(map[string]any{"@service": "esferry"}, "logger", "static_fields")
-	schema.SetFieldDefault(false, "http", "enabled")
+	schema.SetFieldDefault(map[string]any{"enabled": false}, "http") // a block of the user's opens the port
 	return schema
 }
 

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+)
+
+const copyHelp = `SOURCE and TARGET are a file, - for stdin or stdout, or http(s)://host[:port][/prefix]/INDEX.
+Ids and routing are kept. The exit code is 0 only if every document has arrived.
+
+  esferry copy orders.jsonl http://localhost:9200/orders --id order_id
+  esferry copy http://localhost:9200/orders orders.jsonl.zst
+  esferry copy https://old:9200/orders https://new:9200/orders --rejects rejects.jsonl`
+
+func copyCommand(env *service.Environment) *cli.Command {
+	return &cli.Command{
+		Name:            "copy",
+		Usage:           "Copy documents between files and indices",
+		ArgsUsage:       "SOURCE TARGET",
+		Description:     copyHelp,
+		HideHelpCommand: true,
+		OnUsageError:    usageError,
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "id", Usage: "take each document's id from this `FIELD` (a dotted path)"},
+			&cli.StringFlag{Name: "query", Usage: "copy only what this Query DSL `JSON` matches"},
+			&cli.StringFlag{Name: "format", Usage: "the file's format `NAME`: ndjson, json, dump, bulk, csv or rejects; between two files, the target's"},
+			&cli.StringFlag{Name: "rejects", Usage: "append each rejected document, with its reason, to this `FILE`"},
+			&cli.UintFlag{Name: "batch-size", Usage: "at most `N` documents a request", DefaultText: "by size"},
+			&cli.UintFlag{Name: "concurrency", Usage: "at most `N` requests at once to each server", DefaultText: "adapts"},
+			&cli.UintFlag{Name: "rate", Usage: "at most `N` documents a second", DefaultText: "no limit"},
+			&cli.BoolFlag{Name: "include-metadata", Usage: "put _id, _index and _score into each document", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "print-config", Usage: "print the pipeline instead of running it", DisableDefaultText: true},
+		}, source.flags(), target.flags()),
+		Action: func(c *cli.Context) error { return runCopy(c, env) },
+	}
+}
+
+// usageError keeps a mistyped flag to one line on stderr.
+func usageError(c *cli.Context, err error, _ bool) error {
+	return fmt.Errorf("%w: see esferry %s --help", err, c.Command.Name)
+}
+
+// copyPlan is a copy as the user asked for it.
+type copyPlan struct {
+	flags          *cli.Context
+	source, target endpoint
+}
+
+func runCopy(c *cli.Context, env *service.Environment) error {
+	if c.NArg() != 2 {
+		return errors.New("copy takes a SOURCE and a TARGET: see esferry copy --help")
+	}
+	plan := copyPlan{flags: c}
+	var err error
+	if plan.source, err = source.endpoint(c, c.Args().Get(0)); err != nil {
+		return err
+	}
+	if plan.target, err = target.endpoint(c, c.Args().Get(1)); err != nil {
+		return err
+	}
+	if err := plan.checkFlags(); err != nil {
+		return err
+	}
+	pipeline, err := plan.pipeline()
+	if err != nil {
+		return err
+	}
+	if c.Bool("print-config") {
+		return pipeline.print()
+	}
+	return runPipeline(env, pipeline, plan.showsProgress())
+}
+
+// checkFlags refuses a flag that would be ignored.
+func (p copyPlan) checkFlags() error {
+	fromIndex, toIndex := p.source.kind == indexEndpoint, p.target.kind == indexEndpoint
+	for _, rule := range []struct {
+		flags   []string
+		applies bool
+		needs   string
+	}{
+		{[]string{"query", "include-metadata"}, fromIndex, "an index as the source"},
+		{[]string{"include-metadata"}, !toIndex, "another target than an index, which refuses _id inside a document"},
+		{[]string{"id"}, toIndex, "an index as the target"},
+		{[]string{"format"}, p.source.kind == fileEndpoint || p.target.kind == fileEndpoint, "a file"},
+		{[]string{"batch-size", "concurrency", "rate"}, fromIndex || toIndex, "an index"},
+	} {
+		if at := slices.IndexFunc(rule.flags, p.flags.IsSet); at >= 0 && !rule.applies {
+			return fmt.Errorf("--%s needs %s", rule.flags[at], rule.needs)
+		}
+	}
+	return nil
+}
+
+func (p copyPlan) pipeline() (section, error) {
+	input, err := p.input()
+	if err != nil {
+		return nil, err
+	}
+	output, err := p.output()
+	if err != nil {
+		return nil, err
+	}
+	if path := p.flags.String("rejects"); path != "" {
+		rejects := section{"document_file": section{"path": path, "format": "rejects", "mode": "append"}}
+		output = section{"fallback": []section{output, rejects}}
+	}
+	return section{"input": input, "output": output}, nil
+}
+
+func (p copyPlan) input() (section, error) {
+	switch p.source.kind {
+	case indexEndpoint:
+		return p.indexInput()
+	default:
+		return p.fileInput(), nil
+	}
+}
+
+func (p copyPlan) output() (section, error) {
+	switch p.target.kind {
+	case indexEndpoint:
+		return p.indexOutput(), nil
+	default:
+		return p.fileOutput()
+	}
+}

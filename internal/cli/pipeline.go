@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/job"
+)
+
+// drainTimeout is how long a command that was told to stop waits for the writes in progress.
+const drainTimeout = 20 * time.Second
+
+// runPipeline runs a command's pipeline, and returns nil only if every
+// document has arrived. With report set, it shows progress and a summary.
+func runPipeline(env *service.Environment, pipeline section, report bool) error {
+	stream, err := buildStream(env, pipeline)
+	if err != nil {
+		return err
+	}
+	j := adapter.Job(stream.Resources())
+	// Our inputs hear of each rejection, and read on.
+	j.Supervise(job.Supervision{Handled: func([]string) bool { return true }, FailAtEnd: true})
+
+	started, stopProgress := time.Now(), func() {}
+	if report {
+		stopProgress = stderr.showProgress(j)
+	}
+	ended := make(chan error, 2)
+	go func() { ended <- stream.Run(context.Background()) }()
+	err = supervise(j, ended, func() {
+		if stream.StopWithin(drainTimeout) != nil {
+			ended <- errors.New("stopped before every write in progress was confirmed")
+		}
+	})
+	stopProgress()
+	if err != nil {
+		return withCounts(err, j)
+	}
+	if report {
+		stderr.printf("%s in %v", j.Summary(), time.Since(started).Round(time.Millisecond))
+	}
+	return nil
+}
+
+func buildStream(env *service.Environment, pipeline section) (*service.Stream, error) {
+	text, err := pipeline.render(true)
+	if err != nil {
+		return nil, err
+	}
+	builder := env.NewStreamBuilder()
+	builder.DisableLinting() // the constructors check the same, and name no line of a file that nobody saw
+	if err := builder.SetYAML(text); err != nil {
+		return nil, err
+	}
+	builder.SetThreads(1)
+	builder.SetLogger(stderr.logger())
+	return builder.Build()
+}
