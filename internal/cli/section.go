@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"regexp"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -22,30 +23,18 @@ func with[T comparable](s section, name string, value T) {
 // secret is a value that a printed pipeline takes from a variable.
 type secret struct{ value, variable string }
 
-// MarshalYAML gives a mark that no flag or variable can hold, as it starts with a NUL.
-func (s secret) MarshalYAML() (any, error) {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: "\x00" + s.variable}, nil
-}
-
 var (
+	// A NUL marks a variable's name, as no flag or variable can hold one.
 	secretMark = regexp.MustCompile(`"\\0(\w+)"`)
 	variable   = regexp.MustCompile(`\$\{([\w.{])`)
 )
 
 // render writes the section as a config file. Secrets stand as their variables unless reveal is set.
 func (s section) render(reveal bool) (string, error) {
-	var root yaml.Node
-	if reveal {
-		s = revealed(s)
-	}
-	if err := root.Encode(s); err != nil {
-		return "", err
-	}
-	quoteVariables(&root)
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(&root); err != nil {
+	if err := encoder.Encode(encodable(s, reveal)); err != nil {
 		return "", err
 	}
 	// Benthos fills in ${NAME} before it parses, so the user's own are written as an escape.
@@ -53,34 +42,38 @@ func (s section) render(reveal bool) (string, error) {
 	return secretMark.ReplaceAllString(escaped, `"$${$1}"`), nil
 }
 
-func quoteVariables(node *yaml.Node) {
-	if node.Kind == yaml.ScalarNode && variable.MatchString(node.Value) {
-		node.Style = yaml.DoubleQuotedStyle
-	}
-	for _, child := range node.Content {
-		quoteVariables(child)
-	}
-}
-
-func revealed(s section) section {
-	plain := section{}
-	for name, value := range s {
-		switch value := value.(type) {
-		case secret:
-			plain[name] = value.value
-		case section:
-			plain[name] = revealed(value)
-		case []section:
-			list := make([]section, len(value))
-			for i, member := range value {
-				list[i] = revealed(member)
-			}
-			plain[name] = list
-		default:
-			plain[name] = value
+// encodable settles the secrets in value, and puts double quotes around text that needs escapes.
+func encodable(value any, reveal bool) any {
+	switch value := value.(type) {
+	case section:
+		fields := map[string]any{}
+		for name, field := range value {
+			fields[name] = encodable(field, reveal)
+		}
+		return fields
+	case []section:
+		return encodableList(value, reveal)
+	case []string:
+		return encodableList(value, reveal)
+	case secret:
+		if reveal {
+			return encodable(value.value, reveal)
+		}
+		return encodable("\x00"+value.variable, reveal)
+	case string:
+		if variable.MatchString(value) || strings.ContainsAny(value, "\n\x00") {
+			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value}
 		}
 	}
-	return plain
+	return value
+}
+
+func encodableList[T any](list []T, reveal bool) []any {
+	members := make([]any, len(list))
+	for i, member := range list {
+		members[i] = encodable(member, reveal)
+	}
+	return members
 }
 
 func (s section) print() error {
