@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -94,7 +96,12 @@ type Request struct {
 	ContentType string // JSON if empty
 	// Once forbids Do to repeat the request after an attempt that may have been applied.
 	Once bool
+	// MaxReply, if above zero, gives up on a longer reply with ErrReplyTooLong.
+	MaxReply int64
 }
+
+// ErrReplyTooLong is the error for a reply of more than Request.MaxReply bytes.
+var ErrReplyTooLong = errors.New("the reply is too long")
 
 func (r Request) String() string {
 	return r.Method + " " + strings.NewReplacer("%2A", "*", "%2C", ",").Replace(r.Path)
@@ -156,11 +163,18 @@ func (c *Client) Send(ctx context.Context, req Request) (Response, error) {
 	}
 	defer httpReply.Body.Close()
 
+	longest := cmp.Or(req.MaxReply, math.MaxInt64-1)
+	if httpReply.ContentLength > longest {
+		return Response{}, fmt.Errorf("%v: %w", req, ErrReplyTooLong)
+	}
 	// A garbled length must not decide how much memory is taken.
 	const trustedLength = 256 << 20
 	body := bytes.NewBuffer(make([]byte, 0, min(max(httpReply.ContentLength, 0), trustedLength)+bytes.MinRead))
-	if _, err := body.ReadFrom(httpReply.Body); err != nil {
+	if _, err := body.ReadFrom(io.LimitReader(httpReply.Body, longest+1)); err != nil {
 		return Response{}, networkError(req, fmt.Errorf("the reply was cut short: %w", err), true)
+	}
+	if int64(body.Len()) > longest {
+		return Response{}, fmt.Errorf("%v: %w", req, ErrReplyTooLong)
 	}
 	reply := Response{Status: httpReply.StatusCode, Body: body.Bytes()}
 	if reply.Status/100 != 2 {
