@@ -10,6 +10,7 @@ import (
 // Register adds this package's components to env.
 func Register(env *service.Environment) error {
 	return errors.Join(
+		registerInput(env),
 		registerOutput(env),
 		registerCache(env),
 	)

@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/rawjson"
+)
+
+// HasPIT reports whether the server has points in time whose hits can be put in a total order.
+func (s Server) HasPIT() bool {
+	return s.AtLeast(Elasticsearch, 7, 12) || s.AtLeast(OpenSearch, 2, 4)
+}
+
+// OpenPIT is the request that opens a point in time on every shard, or fails.
+func (s Server) OpenPIT(index string, params url.Values) Request {
+	if s.Flavor == Elasticsearch {
+		return Request{Method: http.MethodPost, Path: Path(index, "_pit"), Query: params}
+	}
+	params.Set("allow_partial_pit_creation", "false")
+	return Request{Method: http.MethodPost, Path: Path(index, "_search", "point_in_time"), Query: params}
+}
+
+// PITID is the id in the reply to OpenPIT.
+func (s Server) PITID(reply []byte) string {
+	if s.Flavor == Elasticsearch {
+		return gjson.GetBytes(reply, "id").Str
+	}
+	return gjson.GetBytes(reply, "pit_id").Str
+}
+
+// ClosePIT is the request that closes a point in time.
+func (s Server) ClosePIT(id string) Request {
+	quoted := string(rawjson.AppendString(nil, id))
+	if s.Flavor == Elasticsearch {
+		return Request{Method: http.MethodDelete, Path: "/_pit", Body: []byte(`{"id":` + quoted + `}`)}
+	}
+	return Request{Method: http.MethodDelete, Path: "/_search/point_in_time", Body: []byte(`{"pit_id":[` + quoted + `]}`)}
+}
+
+// SortKeys is a sort by the named fields, each in its natural direction.
+func SortKeys(fields ...string) []json.RawMessage {
+	keys := make([]json.RawMessage, len(fields))
+	for i, field := range fields {
+		keys[i] = rawjson.AppendString(nil, field)
+	}
+	return keys
+}
+
+// Tiebreaker is the end of a sort that gives no two hits of a point in time
+// the same values. cheap is false where a scroll should be preferred to it.
+func (s Server) Tiebreaker() (keys []json.RawMessage, cheap bool) {
+	switch {
+	case s.Flavor == Elasticsearch:
+		return SortKeys("_shard_doc"), s.Major != 0 || s.Serverless
+	case s.Major != 0 && s.AtLeast(OpenSearch, 3, 3):
+		return SortKeys("_index", "_shard_doc"), true // here _shard_doc repeats across indices
+	}
+	// This loads every id into the server's heap, but Serverless has no scroll.
+	return SortKeys("_index", "_id"), s.Serverless
+}
+
+// ShardTiebreaker is what a sort by _doc needs at its end in a point in time on
+// one shard. Elasticsearch would add it unasked.
+func (s Server) ShardTiebreaker() []json.RawMessage {
+	if s.Flavor == Elasticsearch {
+		return SortKeys("_shard_doc")
+	}
+	return nil
+}
+
+// OmitsVectors reports whether hits lack their vectors unless `exclude_vectors` is false.
+func (s Server) OmitsVectors() bool {
+	return s.AtLeast(Elasticsearch, 9, 2) && (s.Major != 0 || s.Serverless)
+}
+
+// OnShard is the preference for one shard, and for its copy on node while that is there.
+func OnShard(shard int, node string) string {
+	if node == "" {
+		return "_shards:" + strconv.Itoa(shard)
+	}
+	return OnShard(shard, "") + "|_prefer_nodes:" + node
+}
+
+// OnPrimary is the preference for a copy of a shard that, once refreshed, shows
+// every write up to the global checkpoint. Under OpenSearch's segment
+// replication only the primary does; in Elasticsearch every copy.
+func (s Server) OnPrimary(shard int, primaryNode string) string {
+	if s.AtLeast(OpenSearch, 2, 8) {
+		return OnShard(shard, "") + "|_primary"
+	}
+	return OnShard(shard, primaryNode)
+}
+
+// MayDropSequenceNumbers reports whether an index can be set to keep no _seq_no.
+func (s Server) MayDropSequenceNumbers() bool { return s.AtLeast(Elasticsearch, 9, 0) }

@@ -1,0 +1,153 @@
+package scan
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/retry"
+)
+
+// Hit is one document. Its bytes are part of the reply that brought it, which is never reused.
+type Hit struct {
+	Index, ID string
+	Routing   string // empty if it has none
+	Source    []byte // as stored, line breaks included
+	Score     []byte // a JSON number, or nil
+
+	Version, SeqNo, PrimaryTerm int64 // with Options.Versions
+
+	sort []byte // its sort values, as the server spelt them
+}
+
+// reply is the answer to a search or a scroll.
+type reply struct {
+	hits      []Hit
+	total     int64 // negative if it was not counted
+	length    int
+	contextID string // of the scroll or point in time
+
+	timedOut         bool
+	shards, clusters gjson.Result
+}
+
+// parseReply reads a whole reply, which holds about this many hits.
+func parseReply(text []byte, expected int) (reply, error) {
+	const shortestHit = 40
+	l := &lexer{text: text}
+	r := reply{total: -1, length: len(text)}
+	l.object(func(key []byte) {
+		switch string(key) {
+		case "hits":
+			r.hits = make([]Hit, 0, min(expected, len(text)/shortestHit))
+			r.parseHits(l)
+		case "_scroll_id", "pit_id":
+			r.contextID = l.string("")
+		case "timed_out":
+			r.timedOut = string(l.value()) == "true"
+		case "_shards":
+			r.shards = gjson.ParseBytes(l.value())
+		case "_clusters":
+			r.clusters = gjson.ParseBytes(l.value())
+		default:
+			l.value()
+		}
+	})
+	if l.peek() != 0 {
+		l.fail("the end")
+	}
+	if l.err == nil && r.hits == nil {
+		return r, errors.New("it has no hits")
+	}
+	return r, l.err
+}
+
+func (r *reply) parseHits(l *lexer) {
+	l.object(func(key []byte) {
+		switch string(key) {
+		case "total":
+			if count := gjson.GetBytes(l.value(), "value"); count.Exists() {
+				r.total = count.Int()
+			}
+		case "hits":
+			var hit Hit
+			l.array(func() {
+				hit = parseHit(l, hit.Index)
+				r.hits = append(r.hits, hit)
+			})
+		default:
+			l.value()
+		}
+	})
+}
+
+func parseHit(l *lexer, likelyIndex string) (hit Hit) {
+	l.object(func(key []byte) {
+		switch string(key) {
+		case "_index":
+			hit.Index = l.string(likelyIndex)
+		case "_id":
+			hit.ID = l.string("")
+		case "_routing":
+			hit.Routing = l.string("")
+		case "_source":
+			l.commented = false
+			if hit.Source = l.value(); l.commented {
+				hit.Source = withoutComments(hit.Source)
+			}
+		case "_score":
+			if score := l.value(); string(score) != "null" {
+				hit.Score = score
+			}
+		case "sort":
+			hit.sort = l.value()
+		case "_version":
+			hit.Version = parseInteger(l)
+		case "_seq_no":
+			hit.SeqNo = parseInteger(l)
+		case "_primary_term":
+			hit.PrimaryTerm = parseInteger(l)
+		default:
+			l.value()
+		}
+	})
+	if hit.ID == "" || hit.Index == "" {
+		l.fail("a hit with _index and _id")
+	}
+	return hit
+}
+
+func parseInteger(l *lexer) int64 {
+	number, err := strconv.ParseInt(string(l.value()), 10, 64)
+	if err != nil {
+		l.fail("an integer")
+	}
+	return number
+}
+
+// incomplete is the error for a reply that has status 200 and admits to lacking hits.
+func (r *reply) incomplete(req cluster.Request) error {
+	switch {
+	case r.timedOut:
+		return cluster.Garbled(req, errors.New("the search timed out"))
+	case r.clusters.Get("skipped").Int()+r.clusters.Get("partial").Int()+r.clusters.Get("failed").Int() > 0:
+		return cluster.Garbled(req, errors.New("a remote cluster did not answer"))
+	case r.shards.Get("successful").Int() < r.shards.Get("total").Int() && r.shards.Get("failed").Int() == 0:
+		return cluster.Garbled(req, errors.New("a shard is not available"))
+	}
+	return shardFailure(req, r.shards)
+}
+
+// shardFailure is the error in a reply's `_shards`, if there is one.
+func shardFailure(req cluster.Request, shards gjson.Result) error {
+	failed := shards.Get("failed").Int()
+	if failed == 0 {
+		return nil
+	}
+	cause := cluster.ItemError(0, shards.Get("failures.0.reason"))
+	cause.Class = cluster.Lost // the other shards have done their part
+	return retry.Transient(fmt.Errorf("%v: %d of %d shards failed: %w", req, failed, shards.Get("total").Int(), cause))
+}

@@ -1,0 +1,170 @@
+package scan
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/retry"
+)
+
+// closeTimeout is how long a read that is stopping spends on each of its contexts.
+const closeTimeout = 3 * time.Second
+
+// send makes one attempt, within the ceiling on concurrency.
+func (r *Reader) send(ctx context.Context, req cluster.Request) (cluster.Response, error) {
+	if err := r.requests.Acquire(ctx, 1); err != nil {
+		return cluster.Response{}, err
+	}
+	defer r.requests.Release(1)
+	if req.Method == http.MethodPost && (req.Query.Has("scroll") || req.Query.Has("keep_alive")) {
+		// The reply names a new context, which could never be closed without it.
+		var cancel func()
+		ctx, cancel = outliving(ctx)
+		defer cancel()
+	}
+	return r.client.Send(ctx, req)
+}
+
+// outliving returns a context that ends closeTimeout after its parent.
+func outliving(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	forget := context.AfterFunc(parent, func() { time.AfterFunc(closeTimeout, cancel) })
+	return ctx, func() {
+		forget()
+		cancel()
+	}
+}
+
+// call repeats a request until it and check, which may be nil, succeed.
+func (r *Reader) call(ctx context.Context, req cluster.Request, check func(body []byte) error) error {
+	return r.client.Retry().Do(ctx, func() error {
+		response, err := r.send(ctx, req)
+		switch {
+		case cluster.HasType(err, "cluster_block_exception") && cluster.StatusOf(err) == http.StatusForbidden:
+			return retry.Permanent(err) // someone set it, and searches may well be allowed
+		case err != nil || check == nil:
+			return err
+		}
+		return check(response.Body)
+	})
+}
+
+// get reads the reply to a GET into the value that into points to.
+func (r *Reader) get(ctx context.Context, path string, params url.Values, into any) error {
+	req := cluster.Request{Method: http.MethodGet, Path: path, Query: params}
+	return r.call(ctx, req, func(body []byte) error {
+		if err := json.Unmarshal(body, into); err != nil {
+			return cluster.Garbled(req, err)
+		}
+		return nil
+	})
+}
+
+// unavailable reports whether the server lacks an API or withholds it from this user.
+func unavailable(err error) bool {
+	status := cluster.StatusOf(err)
+	return (status/100 == 4 && status != http.StatusTooManyRequests || status == http.StatusNotImplemented) && !indexMissing(err)
+}
+
+func indexMissing(err error) bool { return cluster.HasType(err, "index_not_found_exception") }
+
+// searchRequest is a search of index, or of the body's point in time if index is empty.
+func searchRequest(index string, params url.Values, body search) cluster.Request {
+	req := cluster.Request{Method: http.MethodPost, Path: "/_search", Query: url.Values{"allow_partial_search_results": {"false"}}, Body: encode(body)}
+	if index != "" {
+		req.Path = cluster.Path(index, "_search")
+	}
+	for name, values := range params {
+		req.Query[name] = values
+	}
+	return req
+}
+
+// fetch makes one attempt at a page of at most size hits. A page that comes
+// with an error is good only for its contextID.
+func (r *Reader) fetch(ctx context.Context, req cluster.Request, size int) (reply, error) {
+	if size > 1 {
+		req.MaxReply = longestReply(r.opts.Concurrency)
+	}
+	response, err := r.send(ctx, req)
+	if err != nil {
+		return reply{}, err
+	}
+	page, err := parseReply(response.Body, size)
+	if err != nil {
+		return page, cluster.Garbled(req, err)
+	}
+	return page, page.incomplete(req)
+}
+
+// fetchRepeatable gets a page that can be asked for again, smaller if need be.
+func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string, params url.Values, body search) (page reply, err error) {
+	err = r.client.Retry().Do(ctx, func() error {
+		for {
+			body.Size = sizer.size
+			req := searchRequest(index, params, body)
+			page, err = r.fetch(ctx, req, body.Size)
+			switch {
+			case err == nil && page.total < 0 && body.Count != false:
+				return cluster.Garbled(req, errors.New("it has no total"))
+			case err == nil:
+				sizer.learn(page)
+				return nil
+			case contextMissing(err), cluster.HasType(err, "too_many_clauses"), cluster.HasType(err, "too_many_nested_clauses"):
+				return retry.Permanent(err) // whatever status it came with
+			case !sizer.shrinkAfter(err) || retry.IsTransient(err):
+				return err
+			}
+		}
+	})
+	return page, err
+}
+
+func contextMissing(err error) bool { return cluster.HasType(err, "search_context_missing_exception") }
+
+// release closes a context on the server, also when ctx has ended.
+func (r *Reader) release(ctx context.Context, req cluster.Request) {
+	ctx, cancel := outliving(ctx)
+	defer cancel()
+	policy := r.client.Retry()
+	policy.Budget, policy.Notify = time.Second, nil // it will expire anyway
+	err := policy.Do(ctx, func() error {
+		_, err := r.send(ctx, req)
+		return err
+	})
+	if err != nil && cluster.StatusOf(err) != http.StatusNotFound {
+		r.leftOpen.Do(func() {
+			r.opts.Warn(fmt.Sprintf("A search context could not be closed, and will expire within %v: %v", r.opts.KeepAlive, err))
+		})
+	}
+}
+
+// keepAlive is Options.KeepAlive in the API's notation, which has one unit.
+func (r *Reader) keepAlive() string {
+	if r.opts.KeepAlive%time.Minute == 0 {
+		return fmt.Sprintf("%dm", r.opts.KeepAlive/time.Minute)
+	}
+	return fmt.Sprintf("%ds", (r.opts.KeepAlive+time.Second-1)/time.Second)
+}
+
+// refresh makes the writes so far searchable. It reports shards that failed through onFailure.
+func (r *Reader) refresh(ctx context.Context, index string, onFailure func(error) error) error {
+	req := cluster.Request{Method: http.MethodPost, Path: cluster.Path(index, "_refresh")}
+	return r.call(ctx, req, func(body []byte) error {
+		if !gjson.ValidBytes(body) {
+			return cluster.Garbled(req, errors.New("it is not JSON"))
+		}
+		if err := shardFailure(req, gjson.GetBytes(body, "_shards")); err != nil {
+			return onFailure(err)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,162 @@
+// Package scan reads indices: each matching document exactly once, or each
+// shard's writes in order from a position on.
+package scan
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+// Reader is one read. It holds nothing on the server outside Run.
+type Reader struct {
+	client *cluster.Client
+	server cluster.Server
+	opts   Options
+	query  json.RawMessage
+	sort   []json.RawMessage
+
+	// What Open found.
+	layout   []concreteIndex // nil where one cursor must read all shards
+	sample   reply
+	answered bool // the sample is the whole result
+	sizer    sizer
+	total    int64
+	changes  *changeReader // nil for a snapshot
+
+	requests   *semaphore.Weighted
+	turns      *semaphore.Weighted // one for each cursor that may hold a page
+	fetched    chan fetched
+	offered    atomic.Bool
+	pitRefused atomic.Bool
+
+	leftOpen, uncheckedSources sync.Once // each is worth one warning
+}
+
+// Open checks the index, the query and the credentials, and plans the read.
+func Open(ctx context.Context, client *cluster.Client, opts Options) (*Reader, error) {
+	if err := opts.Check(); err != nil {
+		return nil, err
+	}
+	opts = opts.withDefaults()
+	r := &Reader{
+		client:   client,
+		opts:     opts,
+		requests: semaphore.NewWeighted(int64(opts.Concurrency)),
+		turns:    semaphore.NewWeighted(int64(opts.Concurrency)),
+		fetched:  make(chan fetched),
+	}
+	r.query, _ = parseQuery(opts.Query) // Check has seen both
+	r.sort, _ = parseSort(opts.Sort)
+	var err error
+	if r.server, err = client.Server(ctx); err != nil {
+		return nil, err
+	}
+	if opts.Pagination == SearchAfter && !r.server.HasPIT() {
+		return nil, fmt.Errorf("%v cannot page with search_after in a point in time: set pagination to auto or scroll", r.server)
+	}
+	if opts.tracked() {
+		err = r.planChanges(ctx)
+	} else {
+		err = r.planSnapshot(ctx)
+	}
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	return r, nil
+}
+
+// Total is how many hits the pages will have Scanned, going by the count at Open.
+func (r *Reader) Total() int64 { return r.total }
+
+func (r *Reader) planSnapshot(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.checkSources(ctx) })
+	group.Go(func() (err error) {
+		// Shards of other clusters are not listed.
+		if len(r.sort) == 0 && !r.server.Serverless && !strings.Contains(r.opts.Index, ":") {
+			if r.layout, err = r.listShards(ctx); unavailable(err) {
+				return nil
+			}
+		}
+		return err
+	})
+	group.Go(func() error {
+		if err := r.refreshIfAllowed(ctx); err != nil {
+			return err
+		}
+		return r.takeSample(ctx)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if countShards(r.layout) != r.sample.shards.Get("total").Int() {
+		r.layout = nil // the list is not of what a search covers
+	}
+	r.answered = r.opts.Pagination == Auto && int64(len(r.sample.hits)) == r.total
+	if !r.answered {
+		r.sample = reply{}
+	}
+	return nil
+}
+
+func (r *Reader) refreshIfAllowed(ctx context.Context) error {
+	if r.opts.SkipRefresh || r.server.Serverless {
+		return nil
+	}
+	warn := func(err error) error {
+		r.opts.Warn("The source could not be refreshed, so writes that are not searchable yet are left out: " + err.Error())
+		return nil
+	}
+	err := r.refresh(ctx, r.opts.Index, warn)
+	if unavailable(err) && cluster.StatusOf(err) != http.StatusUnauthorized {
+		return warn(err)
+	}
+	return err
+}
+
+// takeSample tries the search on a few hits, to learn their number and their size.
+func (r *Reader) takeSample(ctx context.Context) (err error) {
+	body, ceiling := r.newSearch(), min(r.opts.BatchSize, r.burst())
+	limited := r.opts.Limit > 0 && r.opts.Partition.whole()
+	if limited {
+		body.Count, ceiling = min(r.opts.Limit, math.MaxInt32), min(ceiling, r.opts.Limit)
+	}
+	r.sizer = sizer{size: min(cautiousSize, ceiling), ceiling: ceiling}
+	r.sample, err = r.fetchRepeatable(ctx, &r.sizer, r.opts.Index, url.Values{"allow_no_indices": {"false"}}, body)
+	if r.total = r.sample.total; limited {
+		r.total = min(r.total, int64(r.opts.Limit))
+	}
+	if cluster.StatusOf(err) == http.StatusBadRequest && (r.query != nil || r.sort != nil) && !cluster.HasType(err, "index_closed_exception") {
+		return fmt.Errorf("the server refuses the search; check the query and the sort against the index's mapping: %w", err)
+	}
+	return err
+}
+
+// newSizer starts a cursor at the size that suits the sample.
+func (r *Reader) newSizer() sizer {
+	s := r.sizer
+	if len(r.layout) > 1 {
+		// The sample may have come from another index, with far smaller documents.
+		s.size = min(s.size, 16*cautiousSize)
+	}
+	return s
+}
+
+func (r *Reader) explain(err error) error {
+	if indexMissing(err) {
+		return fmt.Errorf("the source index %q is not on %v; check its name, and that each pattern matches something: %w", r.opts.Index, r.client, err)
+	}
+	return err
+}

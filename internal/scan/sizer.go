@@ -1,0 +1,54 @@
+package scan
+
+import (
+	"errors"
+	"regexp"
+	"strconv"
+
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+const (
+	// pageBytes is the size of reply to aim at. Larger ones are no faster.
+	pageBytes = 4 << 20
+	// cautiousSize is the first page of documents whose size is not known.
+	cautiousSize = 16
+)
+
+// longestReply is where a page of unexpectedly large documents is given up, to be asked for in smaller ones.
+func longestReply(concurrency int) int64 { return max(2*pageBytes, int64(64<<20/max(concurrency, 2))) }
+
+// sizer fits the number of hits that a cursor asks for to the size of its documents.
+type sizer struct {
+	size    int
+	ceiling int
+	wary    bool // a page has been too large, so documents differ widely
+}
+
+func (s *sizer) learn(page reply) {
+	if len(page.hits) == 0 {
+		return
+	}
+	fitting := int(int64(len(page.hits)) * pageBytes / int64(page.length))
+	if s.wary {
+		fitting = min(fitting, 2*s.size)
+	}
+	s.size = max(1, min(fitting, s.ceiling))
+}
+
+// resultWindow finds index.max_result_window in the error for passing it.
+// Reading the setting would take a request, and a privilege.
+var resultWindow = regexp.MustCompile(`(?:Result window|Batch size) is too large.*?less than or equal to: \[(\d+)\]`)
+
+// shrinkAfter reports whether err came of the page's size, which is then smaller.
+func (s *sizer) shrinkAfter(err error) bool {
+	before := s.size
+	if match := resultWindow.FindStringSubmatch(err.Error()); match != nil {
+		window, _ := strconv.Atoi(match[1]) // an int32 on the server
+		s.ceiling = max(1, min(s.ceiling, window))
+		s.size = min(s.size, s.ceiling)
+	} else if errors.Is(err, cluster.ErrReplyTooLong) || cluster.HasType(err, "circuit_breaking_exception") {
+		s.size, s.wary = max(1, s.size/8), true
+	}
+	return s.size < before
+}
