@@ -32,7 +32,7 @@ func (w *Writer) explainConflicts(ops []*Op, answers []answer) error {
 	for i, op := range ops {
 		switch a := &answers[i]; {
 		case a.status != http.StatusConflict:
-		case op.generatedID:
+		case op.generatedID, op.isNamedByID():
 			a.alreadySo = true
 		case op.Action == Create, op.Action == Index && op.Options.IfSeqNo != nil && op.uncertain:
 			asked = append(asked, i)

@@ -116,12 +116,12 @@ func (w *Writer) settle(ops []*Op, answers []answer) (again []*Op, fault error) 
 			continue
 		}
 		failure := op.judge(&answers[i])
-		if failure == nil {
+		if failure == nil && !op.simplify(&answers[i]) {
 			done = append(done, op)
 			continue
 		}
 		again = append(again, op)
-		if fault == nil || !retry.IsTransient(failure) {
+		if failure != nil && (fault == nil || !retry.IsTransient(failure)) {
 			fault = failure
 		}
 		if op.document != 0 {

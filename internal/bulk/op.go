@@ -43,7 +43,9 @@ type Result struct {
 	Outcome Outcome
 	Err     error // set for Unconfirmed and Rejected
 	Status  int   // zero if the server never answered for it
-	Details       // filled under Config.Details
+	// Original is the body as it was first sent, if a simpler form took its place.
+	Original []byte
+	Details  // filled under Config.Details
 }
 
 // Details are what the server says of an operation beyond its status.
@@ -62,6 +64,7 @@ type Op struct {
 	Routing string
 	Options *Options // may be nil, and shared between operations
 	Body    []byte   // never changed in place
+	Forms   *Forms   // may be nil
 
 	Result
 

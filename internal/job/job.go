@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrInterrupted is the cause of a finite run that was stopped before its end.
@@ -31,6 +32,7 @@ type Job struct {
 
 	stopping chan struct{}
 	aborted  chan struct{}
+	shape    atomic.Pointer[Shape]
 
 	mu          sync.Mutex // guards all below
 	supervision *Supervision

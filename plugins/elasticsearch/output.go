@@ -36,6 +36,7 @@ type output struct {
 	operations *operations
 	results    *results
 	refresher  *refresher
+	shaper     *shaper
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
@@ -56,6 +57,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		operations: operations,
 		results:    results,
 		refresher:  newRefresher(conf, res, client),
+		shaper:     newShaper(res, client),
 	}, nil
 }
 
@@ -66,6 +68,7 @@ func (o *output) Open(ctx context.Context) error {
 
 func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
 	ops := o.operations.of(batch)
+	o.shaper.prepare(ctx, ops)
 	pending := o.writer.Prepare(ops)
 	if err := turn.InOrder(pending.Submit); err != nil {
 		return slices.Repeat([]error{err}, len(batch))
@@ -74,6 +77,7 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 
 	failures := o.tally(ops)
 	o.refresher.note(ops)
+	o.shaper.note(ops)
 	if o.results == nil {
 		return failures
 	}

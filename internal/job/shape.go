@@ -1,0 +1,26 @@
+package job
+
+// Shape is what an input that builds its own documents tells the outputs that
+// index them, so that a pipeline needs no setting to store every one.
+type Shape struct {
+	// Settings and Mappings, in JSON, suit the documents. They apply where an
+	// output creates a data stream and is given none of its own.
+	Settings, Mappings string
+	// Reserved are the mappings that Simplify's results need. Any index that
+	// takes the documents gets them, while it still has room for new fields.
+	Reserved string
+	// Names reports whether document is of this shape and id is its own id, so
+	// that whatever is stored under that id is some form of it.
+	Names func(id string, document []byte) bool
+	// Simplify returns a form of a document to try after the index has refused
+	// it for reason, or nil. It is called again if that one is refused too.
+	Simplify func(document []byte, reason string) []byte
+	// Simplified hears of each document that was stored in a simpler form.
+	Simplified func(original []byte)
+}
+
+// SetShape is for an input's constructor, which runs before those of the outputs.
+func (j *Job) SetShape(shape *Shape) { j.shape.Store(shape) }
+
+// Shape returns what SetShape was given, or nil.
+func (j *Job) Shape() *Shape { return j.shape.Load() }
