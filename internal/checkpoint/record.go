@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -83,6 +84,17 @@ func storedPosition(store Store, data []byte, want Identity) (json.RawMessage, e
 		return nil, &RefusedError{store.String(), reason, "run with the earlier target"}
 	}
 	return stored.Position, nil
+}
+
+// StoredTarget returns the target to which the checkpoint in store is bound, for
+// a caller that knows when two different texts mean the same target. It is
+// empty if there is none, or if Open would find the checkpoint unreadable.
+func StoredTarget(ctx context.Context, store Store) string {
+	var stored record
+	if data, _, err := store.Load(ctx); err != nil || json.Unmarshal(data, &stored) != nil || stored.Position == nil {
+		return ""
+	}
+	return stored.Target
 }
 
 // sourceDifference describes the first setting that differs, if any does.

@@ -1,9 +1,11 @@
 package eventlog
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -35,8 +37,10 @@ var (
 
 // Connection says how to reach a database.
 type Connection struct {
-	config esdb.Configuration
-	hosts  string
+	config  esdb.Configuration
+	scheme  string
+	hosts   string
+	options string
 }
 
 // IsConnectionString reports whether text has one of the database's schemes.
@@ -52,28 +56,55 @@ func ParseConnection(text string) (Connection, error) {
 		return Connection{}, errors.New("a connection string starts with esdb://, esdb+discover://, kurrentdb:// or kurrentdb+discover://")
 	}
 	scheme, address, _ := strings.Cut(strings.TrimSpace(text), "://")
-	var options, credentials string
+	c := Connection{scheme: schemes[strings.ToLower(scheme)]}
+	var credentials string
 	if at := optionsStart.FindStringIndex(address); at != nil {
-		address, options = address[:at[0]], address[at[0]+1:]
+		address, c.options = address[:at[0]], address[at[0]+1:]
 	}
 	if at := strings.LastIndexByte(address, '@'); at >= 0 {
 		credentials, address = address[:at], address[at+1:]
 	}
-	connection := Connection{hosts: strings.TrimRight(address, "/?")}
+	c.hosts = strings.TrimRight(address, "/?")
 
-	config, err := clientConfig(schemes[strings.ToLower(scheme)], connection.hosts, options)
-	if err != nil && strings.Contains(options, "@") {
+	config, err := clientConfig(c.scheme, c.hosts, c.options)
+	if err != nil && strings.Contains(c.options, "@") {
 		// What was taken for options may be the rest of a password.
 		err = errors.New("it cannot be read; percent-encode the special characters of the password")
 	}
-	if err == nil && credentials != "" {
+	if err == nil {
 		config.Username, config.Password, err = splitCredentials(credentials)
 	}
 	if err != nil {
 		return Connection{}, fmt.Errorf("bad connection string: %w", err)
 	}
-	connection.config = *config
-	return connection, nil
+	c.config = *config
+	return c, nil
+}
+
+// SetCredentials replaces the user name and the password, each unless it is empty.
+func (c *Connection) SetCredentials(user, password string) error {
+	c.config.Username, c.config.Password = cmp.Or(user, c.config.Username), cmp.Or(password, c.config.Password)
+	if (c.config.Username == "") != (c.config.Password == "") {
+		// The client would send neither, without a word.
+		return errors.New("credentials need both a user name and a password")
+	}
+	return nil
+}
+
+// Credentials returns the user name and the password.
+func (c Connection) Credentials() (user, password string) {
+	return c.config.Username, c.config.Password
+}
+
+// Address is the connection string without its credentials, and with further
+// options, which win over its own.
+func (c Connection) Address(further url.Values) string {
+	options, _ := url.ParseQuery(c.options) // ParseConnection has checked it
+	for name, values := range further {
+		maps.DeleteFunc(options, func(own string, _ []string) bool { return strings.EqualFold(own, name) })
+		options[name] = values
+	}
+	return strings.TrimSuffix(c.scheme+"://"+c.hosts+"?"+options.Encode(), "?")
 }
 
 func clientConfig(scheme, hosts, options string) (*esdb.Configuration, error) {
@@ -122,9 +153,6 @@ func splitCredentials(credentials string) (user, password string, err error) {
 	password, passwordErr := url.PathUnescape(password)
 	if userErr != nil || passwordErr != nil {
 		return "", "", errors.New("write a % in the user name or password as %25")
-	}
-	if user == "" || password == "" {
-		return "", "", errors.New("its credentials need both a user name and a password")
 	}
 	return user, password, nil
 }

@@ -36,7 +36,10 @@ func TestConnectionStringsAsPeopleWriteThem(t *testing.T) {
 		"esdb://u:s3cr3t@db?userCertFile=a":  "userKeyFile",
 		"esdb://u:s3cr3t@db?tlsCaFile=no.ca": "no.ca",
 	} {
-		_, err := ParseConnection(text)
+		connection, err := ParseConnection(text)
+		if err == nil {
+			err = connection.SetCredentials("", "")
+		}
 		require.ErrorContains(t, err, want, text)
 		assert.NotContains(t, err.Error(), "s3cr3t")
 	}

@@ -12,6 +12,8 @@ import (
 
 const (
 	fieldConnectionString = "connection_string"
+	fieldUsername         = "username"
+	fieldPassword         = "password"
 	fieldStream           = "stream"
 	fieldFormat           = "format"
 	fieldStartFrom        = "start_from"
@@ -35,6 +37,12 @@ func inputSpec() *service.ConfigSpec {
 			service.NewStringField(fieldConnectionString).
 				Description("The database, as `esdb://`, `esdb+discover://`, `kurrentdb://` or `kurrentdb+discover://`, with any credentials and TLS options.").
 				Example("esdb://localhost:2113?tls=false").Example("esdb+discover://admin:changeit@cluster.example.com:2113?tlsCaFile=ca.pem").Secret(),
+			service.NewStringField(fieldUsername).
+				Description("The user's name, in place of one in the connection string.").
+				Default("").Advanced(),
+			service.NewStringField(fieldPassword).
+				Description("The user's password, in place of one in the connection string. It needs no percent-encoding.").
+				Default("").Secret().Advanced(),
 			service.NewStringField(fieldStream).
 				Description("The stream to read, or `$all` for the whole log.").
 				Example("$ce-order").Default(eventlog.All),
@@ -104,7 +112,9 @@ func readConfig(conf *service.ParsedConfig, res *service.Resources) (eventlog.Co
 		}
 	}
 	var err error
-	config.Connection, err = eventlog.ParseConnection(fields.String(fieldConnectionString))
+	if config.Connection, err = eventlog.ParseConnection(fields.String(fieldConnectionString)); err == nil {
+		err = config.Connection.SetCredentials(fields.String(fieldUsername), fields.String(fieldPassword))
+	}
 	note(fieldConnectionString, err)
 	config.Start, err = eventlog.ParseStart(fields.String(fieldStartFrom), config.Stream)
 	note(fieldStartFrom, err)

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/eventlog"
+	"github.com/esferry/esferry/internal/job"
 )
 
 const name = "eventstore"
@@ -28,6 +30,8 @@ type source struct {
 	config    eventlog.Config
 	documents bool
 	place     adapter.CheckpointConfig
+	unindexed *service.MetricCounter
+	explain   sync.Once
 
 	checkpoint *checkpoint.Checkpoint[eventlog.Position]
 	reader     *eventlog.Reader
@@ -39,13 +43,21 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 		return nil, err
 	}
 	fields := adapter.ReadFields(conf)
-	s := &source{res: res, config: config, documents: fields.OneOf(fieldFormat, formatPayload, formatDocument) == formatDocument}
+	s := &source{
+		res:       res,
+		config:    config,
+		documents: fields.OneOf(fieldFormat, formatPayload, formatDocument) == formatDocument,
+		unindexed: res.Metrics().NewCounter("esferry_unindexed_events"),
+	}
 	s.place, err = adapter.ReadCheckpoint(conf, res)
 	if err := errors.Join(err, fields.Err()); err != nil {
 		return nil, err
 	}
 	if config.Group != "" && s.place.Enabled() {
 		return nil, errors.New("group and checkpoint exclude each other: the server keeps a group's position")
+	}
+	if s.documents {
+		adapter.Job(res).SetShape(s.shape())
 	}
 	return adapter.NewInput(res, s, adapter.Extent(!config.Follow)), nil
 }
@@ -100,9 +112,32 @@ func (s *source) convert(batch eventlog.Batch) adapter.Batch {
 		s.checkpoint.Move(batch.Position)
 		s.reader.Acknowledge(batch)
 		if unindexed > 0 {
-			adapter.Job(s.res).Note("kept as text", unindexed)
+			s.countUnindexed(unindexed)
 		}
 	}}
+}
+
+func (s *source) shape() *job.Shape {
+	return &job.Shape{
+		Settings: eventlog.Settings,
+		Mappings: eventlog.Mappings,
+		Reserved: eventlog.ReservedMappings,
+		Names:    eventlog.NamesDocument,
+		Simplify: eventlog.Simplify,
+		Simplified: func(original []byte) {
+			if !eventlog.HasUnindexed(original) { // or convert has counted it
+				s.countUnindexed(1)
+			}
+		},
+	}
+}
+
+func (s *source) countUnindexed(events int64) {
+	adapter.Job(s.res).Note("unindexed", events)
+	s.unindexed.Incr(events)
+	s.explain.Do(func() {
+		s.res.Logger().Warn("An event's payload or metadata cannot be stored as fields, and is kept as text. Search for unindexed.reason:* to find such events")
+	})
 }
 
 func (s *source) Close() error {
