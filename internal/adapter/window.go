@@ -12,7 +12,7 @@ const (
 	// windowBytes bounds what one input has unacknowledged, and so its memory.
 	windowBytes = 40 << 20
 	// messageOverhead is about what Benthos adds to each message on its way.
-	messageOverhead = 600
+	messageOverhead = 1000
 )
 
 // delivery is a batch between its source and its acknowledgement.
