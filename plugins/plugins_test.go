@@ -42,8 +42,9 @@ func TestANameThatIsTakenIsAnError(t *testing.T) {
 	require.NoError(t, env.RegisterOutput("elasticsearch", service.NewConfigSpec().Summary("the host's"), nil))
 
 	require.ErrorContains(t, plugins.Register(env), `already has the output "elasticsearch"`)
-	view, _ := env.GetOutputConfig("elasticsearch")
-	require.Equal(t, "the host's", view.Summary())
+	env.WalkOutputs(func(name string, view *service.ConfigView) {
+		require.Equal(t, name == "elasticsearch", view.Summary() == "the host's")
+	})
 }
 
 func TestEmbeddedRunsReportTheirOutcome(t *testing.T) {

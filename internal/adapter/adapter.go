@@ -42,11 +42,14 @@ func Fail(res *service.Resources, cause error) {
 	j.Fail(cause)
 }
 
-// Free returns an error if lookup, such as Environment.GetInputConfig, knows
-// the name: Benthos would replace that component without a word.
-func Free(kind, name string, lookup func(string) (*service.ConfigView, bool)) error {
-	if _, taken := lookup(name); taken {
-		return fmt.Errorf("the environment already has the %s %q: pass env.Without(%q) to leave that one out", kind, name, name)
-	}
-	return nil
+// Free returns an error if walk, such as Environment.WalkInputs, meets the
+// name: Benthos would replace that component without a word. Its GetInputConfig
+// and the like are no help, as they look only at the global environment.
+func Free(kind, name string, walk func(func(string, *service.ConfigView))) (err error) {
+	walk(func(taken string, _ *service.ConfigView) {
+		if taken == name {
+			err = fmt.Errorf("the environment already has the %s %q: pass env.Without(%q) to leave that one out", kind, name, name)
+		}
+	})
+	return err
 }

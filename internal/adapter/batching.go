@@ -80,7 +80,7 @@ const orderProcessor = "esferry_batch_order"
 
 // RegisterBatchOrder adds the processor on which OrderedBatching relies.
 func RegisterBatchOrder(env *service.Environment) error {
-	if err := Free("processor", orderProcessor, env.GetProcessorConfig); err != nil {
+	if err := Free("processor", orderProcessor, env.WalkProcessors); err != nil {
 		return err
 	}
 	spec := service.NewConfigSpec().

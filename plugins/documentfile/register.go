@@ -18,8 +18,8 @@ const (
 // Register adds both components to env.
 func Register(env *service.Environment) error {
 	err := errors.Join(
-		adapter.Free("input", componentName, env.GetInputConfig),
-		adapter.Free("output", componentName, env.GetOutputConfig),
+		adapter.Free("input", componentName, env.WalkInputs),
+		adapter.Free("output", componentName, env.WalkOutputs),
 	)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ func cacheSpec() *service.ConfigSpec {
 }
 
 func registerCache(env *service.Environment) error {
-	if err := adapter.Free("cache", "elasticsearch", env.GetCacheConfig); err != nil {
+	if err := adapter.Free("cache", "elasticsearch", env.WalkCaches); err != nil {
 		return err
 	}
 	return env.RegisterCache("elasticsearch", cacheSpec(), newCache)

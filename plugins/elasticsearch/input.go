@@ -17,7 +17,7 @@ import (
 const inputName = "elasticsearch"
 
 func registerInput(env *service.Environment) error {
-	if err := adapter.Free("input", inputName, env.GetInputConfig); err != nil {
+	if err := adapter.Free("input", inputName, env.WalkInputs); err != nil {
 		return err
 	}
 	return env.RegisterBatchInput(inputName, inputSpec(), func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {

@@ -15,7 +15,7 @@ import (
 
 func registerOutput(env *service.Environment) error {
 	const name = "elasticsearch"
-	if err := adapter.Free("output", name, env.GetOutputConfig); err != nil {
+	if err := adapter.Free("output", name, env.WalkOutputs); err != nil {
 		return err
 	}
 	return env.RegisterBatchOutput(name, outputSpec(),

@@ -19,7 +19,7 @@ const name = "eventstore"
 
 // Register adds the input to env.
 func Register(env *service.Environment) error {
-	if err := adapter.Free("input", name, env.GetInputConfig); err != nil {
+	if err := adapter.Free("input", name, env.WalkInputs); err != nil {
 		return err
 	}
 	return env.RegisterBatchInput(name, inputSpec(), newInput)
