@@ -10,6 +10,7 @@ import (
 	"github.com/esferry/esferry/plugins/documentfile"
 	"github.com/esferry/esferry/plugins/elasticsearch"
 	"github.com/esferry/esferry/plugins/eventstore"
+	"github.com/esferry/esferry/plugins/redis"
 )
 
 // Register adds every esferry component to env. It never replaces a component
@@ -20,6 +21,7 @@ func Register(env *service.Environment) error {
 		documentfile.Register(env),
 		elasticsearch.Register(env),
 		eventstore.Register(env),
+		redis.Register(env),
 	)
 }
 

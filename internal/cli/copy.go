@@ -10,11 +10,13 @@ import (
 )
 
 const copyHelp = `SOURCE and TARGET are a file, - for stdin or stdout, or http(s)://host[:port][/prefix]/INDEX.
+TARGET may also be redis(s)://[user:password@]host[:port][/database].
 Ids and routing are kept. The exit code is 0 only if every document has arrived.
 
   esferry copy orders.jsonl http://localhost:9200/orders --id order_id
   esferry copy http://localhost:9200/orders orders.jsonl.zst
-  esferry copy https://old:9200/orders https://new:9200/orders --rejects rejects.jsonl`
+  esferry copy https://old:9200/orders https://new:9200/orders --rejects rejects.jsonl
+  esferry copy http://localhost:9200/orders redis://localhost --command hset --key 'order:${! @_id }'`
 
 func copyCommand(env *service.Environment) *cli.Command {
 	return &cli.Command{
@@ -34,7 +36,7 @@ func copyCommand(env *service.Environment) *cli.Command {
 			&cli.UintFlag{Name: "rate", Usage: "at most `N` documents a second", DefaultText: "no limit"},
 			&cli.BoolFlag{Name: "include-metadata", Usage: "put _id, _index and _score into each document", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "print-config", Usage: "print the pipeline instead of running it", DisableDefaultText: true},
-		}, source.flags(), target.flags()),
+		}, redisFlags(), source.flags(), target.flags()),
 		Action: func(c *cli.Context) error { return runCopy(c, env) },
 	}
 }
@@ -78,6 +80,7 @@ func runCopy(c *cli.Context, env *service.Environment) error {
 // checkFlags refuses a flag that would be ignored.
 func (p copyPlan) checkFlags() error {
 	fromIndex, toIndex := p.source.kind == indexEndpoint, p.target.kind == indexEndpoint
+	toRedis := p.target.kind == redisEndpoint
 	for _, rule := range []struct {
 		flags   []string
 		applies bool
@@ -85,9 +88,11 @@ func (p copyPlan) checkFlags() error {
 	}{
 		{[]string{"query", "include-metadata"}, fromIndex, "an index as the source"},
 		{[]string{"include-metadata"}, !toIndex, "another target than an index, which refuses _id inside a document"},
-		{[]string{"id"}, toIndex, "an index as the target"},
+		{[]string{"id"}, toIndex || toRedis, "an index or Redis as the target"},
+		{flagNames(redisFlags()), toRedis, "Redis as the target"},
 		{[]string{"format"}, p.source.kind == fileEndpoint || p.target.kind == fileEndpoint, "a file"},
-		{[]string{"batch-size", "concurrency", "rate"}, fromIndex || toIndex, "an index"},
+		{[]string{"concurrency"}, fromIndex || toIndex, "an index"},
+		{[]string{"batch-size", "rate"}, fromIndex || toIndex || toRedis, "an index or Redis"},
 	} {
 		if at := slices.IndexFunc(rule.flags, p.flags.IsSet); at >= 0 && !rule.applies {
 			return fmt.Errorf("--%s needs %s", rule.flags[at], rule.needs)
@@ -125,6 +130,8 @@ func (p copyPlan) output() (section, error) {
 	switch p.target.kind {
 	case indexEndpoint:
 		return p.indexOutput(), nil
+	case redisEndpoint:
+		return p.redisOutput()
 	default:
 		return p.fileOutput()
 	}

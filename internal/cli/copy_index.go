@@ -39,9 +39,13 @@ func (p copyPlan) indexOutput() section {
 		fields["id"] = fieldExpression(field)
 	}
 	if size := p.flags.Uint("batch-size"); size > 0 {
-		fields["batching"] = section{"count": size, "byte_size": adapter.DefaultBatching().ByteSize}
+		fields["batching"] = batchingOf(size)
 	}
 	return section{"elasticsearch": component(p.target.connection, fields)}
+}
+
+func batchingOf(size uint) section {
+	return section{"count": size, "byte_size": adapter.DefaultBatching().ByteSize}
 }
 
 func (p copyPlan) serverLimits() section {

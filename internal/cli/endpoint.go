@@ -18,6 +18,7 @@ type endpointKind int
 const (
 	fileEndpoint endpointKind = iota
 	indexEndpoint
+	redisEndpoint
 )
 
 // endpoint is a SOURCE or TARGET of the command line.
@@ -57,6 +58,8 @@ func (s side) parseEndpoint(c *cli.Context, text string) (endpoint, error) {
 		return endpoint{kind: fileEndpoint, text: text}, nil
 	case "http", "https":
 		return s.indexEndpoint(c, text)
+	case "redis", "rediss":
+		return s.redisEndpoint(c, text)
 	default:
 		return endpoint{}, fmt.Errorf("%s:// is not a kind of %s: see esferry copy --help", scheme, s)
 	}

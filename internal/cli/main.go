@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	redislog "github.com/redis/go-redis/v9/logging"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
@@ -22,6 +23,7 @@ import (
 func Main(args []string) int {
 	// Otherwise a closed pipe on stdout kills the process with no cause and no counts.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	redislog.Disable() // it would repeat each fault that the output reports
 	code, err := run(args)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "esferry:", err)

@@ -89,7 +89,8 @@ func (s side) connection(c *cli.Context, address *url.URL) (section, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := section{"urls": urls}
+	fields := s.transport(c)
+	fields["urls"] = urls
 	passwordInURL, _ := user.Password()
 	password := cmp.Or(text("password"), passwordInURL)
 	if name := cmp.Or(text("username"), user.Username()); name != "" {
@@ -104,20 +105,13 @@ func (s side) connection(c *cli.Context, address *url.URL) (section, error) {
 	with(fields, "ca_fingerprint", text("ca-fingerprint"))
 	with(fields, "flavor", text("flavor"))
 	with(fields, "compress", c.Bool(s.flag("compress")))
-	with(fields, "timeout", text("timeout"))
 
-	tls, aws, credentials, backoff, headers := section{}, section{}, section{}, section{}, section{}
-	with(tls, "root_cas_file", text("ca"))
-	with(tls, "skip_cert_verify", c.Bool(s.flag("insecure")))
-	if text("cert") != "" {
-		tls["client_certs"] = []section{{"cert_file": text("cert"), "key_file": cmp.Or(text("key"), text("cert"))}}
-	}
+	aws, credentials, headers := section{}, section{}, section{}
 	with(credentials, "profile", text("aws-profile"))
 	with(credentials, "role", text("aws-role"))
 	with(aws, "region", text("aws-region"))
 	addUnlessEmpty(aws, "credentials", credentials)
 	with(aws, "enabled", len(aws) > 0 || c.Bool(s.flag("aws")))
-	with(backoff, "max_elapsed_time", text("retry-for"))
 	for _, header := range *c.Generic(s.flag("header")).(*lines) {
 		name, value, ok := strings.Cut(header, ":")
 		if !ok {
@@ -125,10 +119,25 @@ func (s side) connection(c *cli.Context, address *url.URL) (section, error) {
 		}
 		headers[name] = secret{strings.TrimSpace(value), s.variable("header-" + name)}
 	}
-	for name, block := range map[string]section{"tls": tls, "aws": aws, "backoff": backoff, "headers": headers} {
-		addUnlessEmpty(fields, name, block)
-	}
+	addUnlessEmpty(fields, "aws", aws)
+	addUnlessEmpty(fields, "headers", headers)
 	return fields, nil
+}
+
+// transport is the connection fields that a cluster and Redis have in common.
+func (s side) transport(c *cli.Context) section {
+	text := func(name string) string { return c.String(s.flag(name)) }
+	fields, tls, backoff := section{}, section{}, section{}
+	with(fields, "timeout", text("timeout"))
+	with(tls, "root_cas_file", text("ca"))
+	with(tls, "skip_cert_verify", c.Bool(s.flag("insecure")))
+	if text("cert") != "" {
+		tls["client_certs"] = []section{{"cert_file": text("cert"), "key_file": cmp.Or(text("key"), text("cert"))}}
+	}
+	with(backoff, "max_elapsed_time", text("retry-for"))
+	addUnlessEmpty(fields, "tls", tls)
+	addUnlessEmpty(fields, "backoff", backoff)
+	return fields
 }
 
 func addUnlessEmpty(s section, name string, block section) {

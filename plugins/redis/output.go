@@ -1,0 +1,118 @@
+// Package redis holds the Benthos output that writes to Redis.
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/job"
+	"github.com/esferry/esferry/internal/pace"
+)
+
+func outputSpec() *service.ConfigSpec {
+	return service.NewConfigSpec().
+		Stable().
+		Categories("Services").
+		Summary("Writes messages to Redis, as JSON documents, strings, hashes, or entries of streams, sets and lists.").
+		Description("Commands are pipelined, and those on one key keep their order. A message is acknowledged by its own reply. "+
+			"One that the server refuses fails alone, and ends the run unless a `fallback` takes it.").
+		Field(urlField()).
+		Fields(commandFields()...).
+		Field(service.NewIntField("rate").
+			Description("The most messages sent in a second. Zero is no limit.").Default(0).Advanced()).
+		Fields(connectionFields()...).
+		Fields(adapter.BatchingFields()...).
+		Example("Documents as hashes", "Each document of an index becomes a hash that expires after a day.", `
+output:
+  redis:
+    url: redis://localhost:6379
+    command: hset
+    key: order:${! @_id }
+    ttl: 24h
+`)
+}
+
+// Register adds this package's components to env.
+func Register(env *service.Environment) error {
+	const name = "redis"
+	if err := adapter.Free("output", name, env.WalkOutputs); err != nil {
+		return err
+	}
+	return env.RegisterBatchOutput(name, outputSpec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+			policy, maxInFlight, err := adapter.OrderedBatching(env, conf, adapter.DefaultBatching())
+			if err != nil {
+				return nil, policy, 0, err
+			}
+			sink, err := newOutput(conf, res)
+			return adapter.NewOutput(res, sink), policy, maxInFlight, err
+		})
+}
+
+type output struct {
+	job     *job.Job
+	encoder *encoder
+	sender  *sender
+}
+
+func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
+	fields := adapter.ReadFields(conf)
+	rate := fields.Count("rate")
+	encoder, encoderErr := readEncoder(conf)
+	nodes, nodesErr := readNodes(conf)
+	policy, policyErr := adapter.RetryPolicy(conf, res)
+	if err := errors.Join(fields.Err(), encoderErr, nodesErr, policyErr); err != nil {
+		return nil, err
+	}
+	sender := &sender{nodes: nodes, policy: policy, pace: pace.PerSecond(rate), appends: encoder.appends}
+	if encoder.expiresApart() {
+		sender.keyType = encoder.keyType
+	}
+	return &output{job: adapter.Job(res), encoder: encoder, sender: sender}, nil
+}
+
+func (o *output) Open(ctx context.Context) error {
+	nodes := o.sender.nodes
+	if err := nodes.open(ctx, o.sender.policy); err != nil || o.encoder.name != jsonSet {
+		return err
+	}
+	// With no arguments the command writes nothing, and it needs no other permission.
+	if err := nodes.client(nodes.options.Addr).Do(ctx, jsonSet).Err(); err != nil && isUnknownCommand(err) {
+		return fmt.Errorf("the Redis at %s has no JSON module (RedisJSON), which %s needs: "+
+			"load that module, or use the command set or hset", nodes.options.Addr, strings.ToUpper(jsonSet))
+	}
+	return nil
+}
+
+func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
+	writes := o.encoder.encode(batch)
+	if err := turn.InOrder(func() { o.sender.send(ctx, writes) }); err != nil {
+		return slices.Repeat([]error{err}, len(batch))
+	}
+	var failures []error
+	written := len(writes)
+	for i, write := range writes {
+		if write.err == nil {
+			continue
+		}
+		if written--; failures == nil {
+			failures = make([]error, len(writes))
+		}
+		if failures[i] = write.err; write.rejected {
+			failures[i] = adapter.Reject(batch[i], write.err)
+		}
+	}
+	o.job.Written.Add(int64(written))
+	return failures
+}
+
+func (o *output) Close(context.Context) error {
+	o.sender.nodes.close()
+	return nil
+}
