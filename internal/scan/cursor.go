@@ -87,7 +87,7 @@ func (c *pitCursor) next(ctx context.Context) (reply, error) {
 	c.adopt(page)
 	c.body.Count = false
 	if len(page.hits) > 0 {
-		if c.body.SearchAfter = slices.Clone(page.hits[len(page.hits)-1].sort); !gjson.ValidBytes(c.body.SearchAfter) {
+		if c.body.SearchAfter = slices.Clone(page.hits[len(page.hits)-1].Sort); !gjson.ValidBytes(c.body.SearchAfter) {
 			return page, brokenCursor{errors.New("a hit has no sort values")}
 		}
 	}

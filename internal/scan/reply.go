@@ -3,6 +3,7 @@ package scan
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -20,7 +21,14 @@ type Hit struct {
 
 	Version, SeqNo, PrimaryTerm int64 // with Options.Versions
 
-	sort []byte // its sort values, as the server spelt them
+	Sort    []byte // its sort values, as the server spelt them
+	Matched []byte // the JSON list of the named queries that it matches, or nil
+}
+
+// Detached returns a copy that does not keep the whole reply in memory.
+func (h Hit) Detached() Hit {
+	h.Source, h.Score, h.Matched, h.Sort = slices.Clone(h.Source), slices.Clone(h.Score), slices.Clone(h.Matched), nil
+	return h
 }
 
 // reply is the answer to a search or a scroll.
@@ -103,7 +111,9 @@ func parseHit(l *lexer, likelyIndex string) (hit Hit) {
 				hit.Score = score
 			}
 		case "sort":
-			hit.sort = l.value()
+			hit.Sort = l.value()
+		case "matched_queries":
+			hit.Matched = l.value()
 		case "_version":
 			hit.Version = parseInteger(l)
 		case "_seq_no":

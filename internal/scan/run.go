@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -134,8 +133,7 @@ func (p Partition) copyShare(hits []Hit) []Hit {
 	var share []Hit
 	for _, hit := range hits {
 		if p.Holds(hit.ID) {
-			hit.Source, hit.Score, hit.sort = slices.Clone(hit.Source), slices.Clone(hit.Score), nil
-			share = append(share, hit)
+			share = append(share, hit.Detached())
 		}
 	}
 	return share

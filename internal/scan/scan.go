@@ -44,8 +44,7 @@ type Reader struct {
 	leftOpen, uncheckedSources sync.Once // each is worth one warning
 }
 
-// Open checks the index, the query and the credentials, and plans the read.
-func Open(ctx context.Context, client *cluster.Client, opts Options) (*Reader, error) {
+func newReader(ctx context.Context, client *cluster.Client, opts Options) (*Reader, error) {
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
@@ -60,7 +59,27 @@ func Open(ctx context.Context, client *cluster.Client, opts Options) (*Reader, e
 	r.query, _ = parseQuery(opts.Query) // Check has seen both
 	r.sort, _ = parseSort(opts.Sort)
 	var err error
-	if r.server, err = client.Server(ctx); err != nil {
+	r.server, err = client.Server(ctx)
+	return r, err
+}
+
+// Count returns how many documents of Options.Index match Options.Query, and reads none.
+func Count(ctx context.Context, client *cluster.Client, opts Options) (int64, error) {
+	r, err := newReader(ctx, client, opts)
+	if err != nil {
+		return 0, err
+	}
+	if err := r.refreshIfAllowed(ctx); err != nil {
+		return 0, r.explain(err)
+	}
+	page, err := r.fetchRepeatable(ctx, &sizer{}, r.opts.Index, url.Values{"allow_no_indices": {"false"}}, search{Query: r.query, Count: true})
+	return page.total, r.explain(err)
+}
+
+// Open checks the index, the query and the credentials, and plans the read.
+func Open(ctx context.Context, client *cluster.Client, opts Options) (*Reader, error) {
+	r, err := newReader(ctx, client, opts)
+	if err != nil {
 		return nil, err
 	}
 	if opts.Pagination == SearchAfter && !r.server.HasPIT() {

@@ -55,7 +55,7 @@ func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 func wholeWrites(page reply, after, end int64) (hits []Hit, reached int64, err error) {
 	hits, last := page.hits, after+1
 	for i := range hits {
-		seqNo := gjson.GetBytes(hits[i].sort, "0")
+		seqNo := gjson.GetBytes(hits[i].Sort, "0")
 		if seqNo.Type != gjson.Number || seqNo.Int() < last || seqNo.Int() > end {
 			return nil, 0, errors.New("the server does not return documents in the order of their _seq_no")
 		}
