@@ -170,7 +170,7 @@ func (e *rowEncoder) appendRow(dst []byte, cells []gathered) []byte {
 
 // passesForValue reports whether the reader would make something else of text without quotes.
 func (e *rowEncoder) passesForValue(text []byte) bool {
-	if len(text) == 0 || isISODate(text) {
+	if len(text) == 0 || isISODate(text) || isFormula(text) {
 		return false
 	}
 	for r := boolean; r < plainText; r++ {

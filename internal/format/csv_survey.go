@@ -3,6 +3,8 @@ package format
 import (
 	"bytes"
 	"fmt"
+	"strings"
+	"unicode"
 )
 
 // trialCells is how long a reading that has failed is still tried, to learn
@@ -38,7 +40,8 @@ func (s *sighting) noteFirst(line int, text []byte) {
 // evidence is what one column's cells say for each reading.
 type evidence struct {
 	filled int
-	quoted int // cells in quotes that nothing in them called for
+	quoted int // single values in quotes that nothing in them called for
+	lists  int // cells that may be JSON arrays
 	trials [plainText]trial
 	// For numbers: the first cell with either mark.
 	point, comma sighting
@@ -92,9 +95,9 @@ type survey struct {
 
 func (s *survey) weigh(e *evidence, c cell, line int) {
 	e.filled++
-	if !c.quoted {
-		s.bareCells = true
-	} else if bytes.IndexByte(c.text, s.separator) < 0 {
+	if s.bareCells = s.bareCells || !c.quoted; c.text[0] == '[' {
+		e.lists++
+	} else if c.quoted && bytes.IndexByte(c.text, s.separator) < 0 {
 		e.quoted++
 	}
 	for r := range plainText {
@@ -179,7 +182,7 @@ func (s *survey) choose(name string, e *evidence, proven *proofs) reading {
 		return plainText
 	case e.allFit(structured):
 		return structured
-	case s.bare && s.bareCells && e.quoted == e.filled:
+	case s.bare && s.bareCells && e.quoted+e.lists == e.filled:
 		return plainText // the file quotes only what it means as text
 	case e.allFit(boolean):
 		return boolean
@@ -205,6 +208,10 @@ func (s *survey) choose(name string, e *evidence, proven *proofs) reading {
 		return monthFirst
 	}
 
+	first := e.trials[pointNumber].misfit
+	if amount := strings.TrimFunc(first.text, isUnit); amount != strings.TrimSpace(first.text) && isValue(cell{text: []byte(amount)}) {
+		return asText(first, "has a unit beside its number")
+	}
 	likeliest := pointNumber
 	for r := commaNumber; r < plainText; r++ {
 		if e.trials[r].fits > e.trials[likeliest].fits {
@@ -220,6 +227,8 @@ func (s *survey) choose(name string, e *evidence, proven *proofs) reading {
 	}
 	return asText(t.misfit, "is not a number like the other cells")
 }
+
+func isUnit(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) || r == '\u00a0' || r == ' ' }
 
 // chooseNumber settles what points and commas mean, or returns plainText.
 func (s *survey) chooseNumber(e *evidence, proven *proofs) reading {

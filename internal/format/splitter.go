@@ -12,6 +12,9 @@ import (
 const (
 	whitespace = " \t\r\n"
 	lineSpace  = " \t\r"
+	// maxLineNesting is how deep a line may start an object. Without a bound,
+	// each of many cut lines would be followed to the end of the file.
+	maxLineNesting = 64
 )
 
 // value is one top-level JSON value, or one element of a top-level array.
@@ -127,7 +130,7 @@ func (s *splitter) document() (value, error) {
 	}
 	if !s.midLine {
 		if end := bytes.IndexByte(w.data, '\n'); end > 0 {
-			if text := bytes.TrimRight(w.data[:end], lineSpace); rawjson.CheckObject(text) == nil {
+			if text := rawjson.Trim(w.data[:end]); rawjson.CheckObject(text) == nil {
 				w.data = w.data[end:]
 				return value{text: text[:len(text):len(text)], line: w.line}, nil
 			}
@@ -184,17 +187,23 @@ func (s *splitter) element() (value, error) {
 // cut consumes the first n bytes as a value.
 func (s *splitter) cut(n int) value {
 	line := s.w.line
-	text := bytes.TrimRight(s.w.take(n), whitespace)
+	text := rawjson.Trim(s.w.take(n))
 	return value{text: text[:len(text):len(text)], line: line, err: rawjson.CheckObject(text)}
 }
 
 // extent finds the end of the value at the start of the window by its quotes
 // and brackets alone. It gives up, with closed false, where the value cannot
-// go on: at a line break in a string, or at an object that follows a value.
+// go on: at a line break in a string, or at a line that starts an object
+// where none may stand.
 func (s *splitter) extent() (end int, closed bool, err error) {
 	w := s.w
-	depth, inString := 0, false
-	last := byte(',') // the last byte outside strings that is not whitespace
+	var (
+		depth     int
+		inArray   uint64 // a bit for each open bracket, the innermost lowest
+		inString  bool
+		lineStart bool
+		last      byte // the last byte that is not whitespace
+	)
 	for i := 0; ; {
 		if ok, err := w.has(i); !ok {
 			return len(w.data), false, err
@@ -211,21 +220,31 @@ func (s *splitter) extent() (end int, closed bool, err error) {
 					last = c
 				case c == '"':
 					inString = false
+				default:
+					for i+1 < len(data) && data[i+1] != '"' && data[i+1] != '\\' && data[i+1] != '\n' {
+						i++
+					}
 				}
 				continue
 			}
 			switch c {
-			case ' ', '\t', '\r', '\n':
+			case '\n':
+				lineStart = true
+				continue
+			case ' ', '\t', '\r':
 				continue
 			case '"':
 				inString = true
-			case '{', '[':
-				if c == '{' && last != ':' && last != ',' && last != '[' && data[i-1] == '\n' {
+			case '{':
+				expected := last == ':' || inArray&1 == 1 && (last == '[' || last == ',')
+				if lineStart && (!expected || depth >= maxLineNesting) {
 					return i, false, nil
 				}
-				depth++
+				depth, inArray = depth+1, inArray<<1
+			case '[':
+				depth, inArray = depth+1, inArray<<1|1
 			case '}', ']':
-				if depth--; depth <= 0 {
+				if depth, inArray = depth-1, inArray>>1; depth <= 0 {
 					return max(i+1+depth, 1), true, nil
 				}
 			case ',':
@@ -233,7 +252,7 @@ func (s *splitter) extent() (end int, closed bool, err error) {
 					return i, true, nil
 				}
 			}
-			last = c
+			last, lineStart = c, false
 		}
 	}
 }
@@ -246,7 +265,7 @@ func (s *splitter) brokenExtent() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for first := true; ; first = false {
+	for first, wasIndented := true, false; ; first = false {
 		start, err := w.skip(end, whitespace)
 		if err != nil || start == len(w.data) {
 			return end, err
@@ -259,5 +278,9 @@ func (s *splitter) brokenExtent() (int, error) {
 		if end, err = w.lineEnd(start); err != nil {
 			return 0, err
 		}
+		if wasIndented && !indented && c == '}' {
+			return end, nil
+		}
+		wasIndented = indented
 	}
 }
