@@ -11,8 +11,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
-
-	"github.com/esferry/esferry/internal/job"
 )
 
 const (
@@ -39,8 +37,15 @@ func (c *console) printf(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "esferry: "+format+"\n", args...)
 }
 
+// progress is work that can say how far it has come.
+type progress interface {
+	Settled() (documents int64)
+	Fraction() (fraction float64, known bool)
+	Summary() string
+}
+
 // showProgress draws a bar on a terminal, and elsewhere prints a line now and then.
-func (c *console) showProgress(j *job.Job) (stop func()) {
+func (c *console) showProgress(j progress) (stop func()) {
 	interval, show := lineInterval, c.progressLine
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		interval, show = barInterval, c.progressBar
@@ -69,7 +74,7 @@ func (c *console) showProgress(j *job.Job) (stop func()) {
 	}
 }
 
-func (c *console) progressLine(j *job.Job, elapsed time.Duration) {
+func (c *console) progressLine(j progress, elapsed time.Duration) {
 	share := ""
 	if fraction, known := j.Fraction(); known {
 		share = fmt.Sprintf("%.0f%%, ", 100*fraction)
@@ -77,7 +82,7 @@ func (c *console) progressLine(j *job.Job, elapsed time.Duration) {
 	c.printf("%s%s, %s", share, j.Summary(), pace(j, elapsed))
 }
 
-func (c *console) progressBar(j *job.Job, elapsed time.Duration) {
+func (c *console) progressBar(j progress, elapsed time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	fraction, known := j.Fraction()
@@ -102,7 +107,7 @@ func (c *console) progressBar(j *job.Job, elapsed time.Duration) {
 }
 
 // pace is the rate so far, and the time left where the end is known.
-func pace(j *job.Job, elapsed time.Duration) string {
+func pace(j progress, elapsed time.Duration) string {
 	text := fmt.Sprintf("%.0f a second", float64(j.Settled())/elapsed.Seconds())
 	if fraction, known := j.Fraction(); known && fraction > 0 {
 		left := time.Duration(float64(elapsed) * (1 - fraction) / fraction)

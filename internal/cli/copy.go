@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -53,17 +52,11 @@ type copyPlan struct {
 }
 
 func runCopy(c *cli.Context, env *service.Environment) error {
-	if c.NArg() != 2 {
-		return errors.New("copy takes a SOURCE and a TARGET: see esferry copy --help")
-	}
-	plan := copyPlan{flags: c}
-	var err error
-	if plan.source, err = source.endpoint(c, c.Args().Get(0)); err != nil {
+	from, to, err := endpoints(c)
+	if err != nil {
 		return err
 	}
-	if plan.target, err = target.endpoint(c, c.Args().Get(1)); err != nil {
-		return err
-	}
+	plan := copyPlan{flags: c, source: from, target: to}
 	if err := plan.checkFlags(); err != nil {
 		return err
 	}

@@ -83,3 +83,15 @@ func (s side) indexEndpoint(c *cli.Context, text string) (endpoint, error) {
 	e.connection, err = s.connection(c, address)
 	return e, err
 }
+
+// endpoints reads the operands of a command that takes a SOURCE and a TARGET.
+func endpoints(c *cli.Context) (from, to endpoint, err error) {
+	if c.NArg() != 2 {
+		return from, to, fmt.Errorf("%s takes a SOURCE and a TARGET: see esferry %[1]s --help", c.Command.Name)
+	}
+	if from, err = source.endpoint(c, c.Args().Get(0)); err != nil {
+		return from, to, err
+	}
+	to, err = target.endpoint(c, c.Args().Get(1))
+	return from, to, err
+}

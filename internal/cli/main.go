@@ -33,7 +33,7 @@ func Main(args []string) int {
 }
 
 func commands(env *service.Environment) []*cli.Command {
-	return []*cli.Command{copyCommand(env)}
+	return []*cli.Command{copyCommand(env), verifyCommand(env)}
 }
 
 func run(args []string) (code int, err error) {

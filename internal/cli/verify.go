@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+
+	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/rawjson"
+	"github.com/esferry/esferry/internal/scan"
+	"github.com/esferry/esferry/internal/verify"
+)
+
+const verifyHelp = `Compares the ids, routing and content of two indices or dump files, and prints
+one JSON line for each document that is missing, extra or different.
+The exit code is 0 only if there is none, or if --repair has mended them all.
+
+  esferry verify https://old:9200/orders https://new:9200/orders
+  esferry verify 'https://old:9200/logs-*' https://new:9200 --repair
+  esferry verify orders.jsonl.zst http://localhost:9200/orders`
+
+func verifyCommand(env *service.Environment) *cli.Command {
+	return &cli.Command{
+		Name:            "verify",
+		Usage:           "Compare two indices or dumps, and mend the target",
+		ArgsUsage:       "SOURCE TARGET",
+		Description:     verifyHelp,
+		HideHelpCommand: true,
+		OnUsageError:    usageError,
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringFlag{Name: "query", Usage: "of each index, take only what this Query DSL `JSON` matches"},
+			&cli.StringFlag{Name: "partition", Usage: "take only share `I/N` of the ids, with I from 0"},
+			&cli.UintFlag{Name: "rate", Usage: "at most `N` documents a second for each server", DefaultText: "no limit"},
+			&cli.BoolFlag{Name: "repair", Usage: "make the target equal to the source, deletions included", DisableDefaultText: true},
+			&cli.UintFlag{Name: "max-deletes", Usage: "let --repair delete up to `N` documents", DefaultText: "a tenth of the target"},
+			&cli.BoolFlag{Name: "allow-partial-source", Usage: "accept an index whose mapping prunes _source", DisableDefaultText: true},
+		}, source.flags(), target.flags()),
+		Action: func(c *cli.Context) error { return runVerify(c, env) },
+	}
+}
+
+func runVerify(c *cli.Context, env *service.Environment) error {
+	from, to, err := endpoints(c)
+	if err != nil {
+		return err
+	}
+	if err := checkVerifyFlags(c, from, to); err != nil {
+		return err
+	}
+	comparison := &verify.Comparison{ByName: to.kind == indexEndpoint && (to.index == "" || strings.ContainsAny(to.index, "*,"))}
+	defer comparison.Close()
+	if to.index == "" {
+		to.index = from.index
+	}
+	if comparison.Source, err = verifySide(c, from, false); err != nil {
+		return err
+	}
+	if comparison.Target, err = verifySide(c, to, c.Bool("repair")); err != nil {
+		return err
+	}
+
+	lacking, err := compare(comparison)
+	switch counts := comparison.Counts; {
+	case err != nil:
+		return err
+	case counts.Differences() == 0:
+		stderr.printf("equal: %v", counts)
+		return nil
+	case !c.Bool("repair"):
+		return fmt.Errorf("not equal: %v", counts)
+	}
+	return repair(c, env, comparison, to, lacking)
+}
+
+func checkVerifyFlags(c *cli.Context, from, to endpoint) error {
+	kinds := []endpointKind{fileEndpoint, indexEndpoint}
+	switch {
+	case !slices.Contains(kinds, from.kind) || !slices.Contains(kinds, to.kind):
+		return errors.New("verify compares indices and dump files")
+	case from.index == "" && (from.kind == indexEndpoint || (to.kind == indexEndpoint && to.index == "")):
+		return errors.New("the URL names no index: end it with /INDEX, or with a pattern such as /logs-*")
+	case from.text == format.Stdio && (to.text == format.Stdio || c.Bool("repair")):
+		return errors.New("stdin can be read only once: give a file")
+	case c.IsSet("query") && from.kind == fileEndpoint && to.kind == fileEndpoint:
+		return errors.New("--query needs an index")
+	case c.Bool("repair") && to.kind != indexEndpoint:
+		return errors.New("--repair needs an index as the target")
+	case c.IsSet("max-deletes") && !c.Bool("repair"):
+		return errors.New("--max-deletes needs --repair")
+	}
+	return nil
+}
+
+func verifySide(c *cli.Context, e endpoint, versions bool) (verify.Side, error) {
+	options := scan.Options{
+		Index:              e.index,
+		Rate:               int(c.Uint("rate")),
+		Versions:           versions,
+		AllowPartialSource: c.Bool("allow-partial-source"),
+		Warn:               func(message string) { stderr.printf("%s", message) },
+	}
+	var err error
+	if c.IsSet("partition") {
+		if options.Partition, err = scan.ParsePartition(c.String("partition")); err != nil {
+			return nil, fmt.Errorf("--partition: %w", err)
+		}
+	}
+	if e.kind == fileEndpoint {
+		return verify.File{Path: e.text, Partition: options.Partition}, nil
+	}
+	if c.IsSet("query") {
+		options.Query = []byte(c.String("query"))
+		if err := rawjson.Check(options.Query); err != nil {
+			return nil, fmt.Errorf("--query: %w", err)
+		}
+	}
+	client, err := dial(e.connection)
+	return verify.Index{Client: client, Options: options}, err
+}
+
+// compare prints the differences, and returns the source's indices of which the target lacks documents.
+func compare(comparison *verify.Comparison) (lacking map[string]bool, err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	stopProgress := stderr.showProgress(comparison)
+	err = comparison.Read(ctx)
+	stopProgress()
+	if err != nil {
+		return nil, err
+	}
+	out, lacking := bufio.NewWriter(os.Stdout), map[string]bool{}
+	lines := json.NewEncoder(out)
+	lines.SetEscapeHTML(false)
+	err = comparison.Differences(ctx, func(difference verify.Difference) error {
+		if difference.Kind == verify.Missing {
+			lacking[difference.Index] = true
+		}
+		return lines.Encode(difference)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return lacking, out.Flush()
+}

@@ -1,0 +1,98 @@
+// Package verify compares two sets of documents by id, routing and content,
+// in bounded memory, and works out the writes that would make them equal.
+package verify
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tidwall/pretty"
+	"golang.org/x/sync/errgroup"
+)
+
+// Comparison is one comparison of Source with Target. It must be closed.
+type Comparison struct {
+	Source, Target Side
+	// ByName pairs each index or data stream with the one of its name on the
+	// other side. Without it, documents are paired by id alone.
+	ByName bool
+
+	// Counts are complete once Differences has returned.
+	Counts Counts
+
+	read, total atomic.Int64
+	mu          sync.Mutex // guards pile while both sides are read
+	pile        *pile
+}
+
+// Counts are a comparison's documents. An id that a dump repeats counts once.
+type Counts struct{ Source, Target, Missing, Extra, Different int64 }
+
+// Differences is the number of documents that are not the same on both sides.
+func (c Counts) Differences() int64 { return c.Missing + c.Extra + c.Different }
+
+func (c Counts) String() string {
+	return fmt.Sprintf("source %d, target %d, missing %d, extra %d, different %d", c.Source, c.Target, c.Missing, c.Extra, c.Different)
+}
+
+// Read reads both sides to their ends, at the same time.
+func (c *Comparison) Read(ctx context.Context) error {
+	if c.pile == nil {
+		c.pile = newPile(pileBytes, 0)
+	}
+	seed := maphash.MakeSeed()
+	group, ctx := errgroup.WithContext(ctx)
+	for name, side := range map[string]Side{"source": c.Source, "target": c.Target} {
+		group.Go(func() error {
+			if err := c.readSide(ctx, side, name == "target", seed); err != nil {
+				return fmt.Errorf("reading the %s: %w", name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (c *Comparison) readSide(ctx context.Context, side Side, inTarget bool, seed maphash.Seed) error {
+	var scratch []byte
+	return side.read(ctx, func(total int64) { c.total.Add(total) }, func(documents []document) error {
+		for i := range documents {
+			scratch = pretty.UglyInPlace(append(scratch[:0], documents[i].body...))
+			documents[i].digest, documents[i].inTarget = maphash.Bytes(seed, scratch), inTarget
+		}
+		c.read.Add(int64(len(documents)))
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for i := range documents {
+			scratch = documents[i].appendTo(scratch[:0])
+			if err := c.pile.add(scratch); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Settled is how many documents of both sides have been read.
+func (c *Comparison) Settled() int64 { return c.read.Load() }
+
+// Summary is the progress of Read in words.
+func (c *Comparison) Summary() string { return fmt.Sprintf("read %d", c.Settled()) }
+
+// Fraction is the progress of Read, which is known between two indices.
+func (c *Comparison) Fraction() (fraction float64, known bool) {
+	_, fromIndex := c.Source.(Index)
+	_, toIndex := c.Target.(Index)
+	total := c.total.Load()
+	return min(float64(c.Settled())/float64(max(total, 1)), 1), fromIndex && toIndex && total > 0
+}
+
+// Close frees the temporary files.
+func (c *Comparison) Close() {
+	if c.pile != nil {
+		c.pile.close()
+	}
+}
