@@ -1,0 +1,194 @@
+// Package provision creates what a write needs: indices, templates, lifecycle
+// policies and data streams. It never changes what exists, so every call is
+// safe to repeat, and to make from several processes at once.
+package provision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+// State is what became of one thing that was asked for.
+type State int
+
+// The states.
+const (
+	// Created was missing.
+	Created State = iota
+	// Existed was left as it is.
+	Existed
+	// Hidden may exist: the user is allowed neither to see nor to create it.
+	Hidden
+)
+
+// Provisioner works on one cluster. It is safe for concurrent use.
+type Provisioner struct {
+	client *cluster.Client
+	warn   func(string)
+	warned sync.Map
+}
+
+// New returns a provisioner. warn hears, once each, where what exists differs
+// from what was asked for, and what could not be checked.
+func New(client *cluster.Client, warn func(string)) *Provisioner {
+	return &Provisioner{client: client, warn: warn}
+}
+
+func (p *Provisioner) warnf(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if _, repeated := p.warned.LoadOrStore(text, true); !repeated {
+		p.warn(text)
+	}
+}
+
+// Index creates an index from a body of settings, mappings and aliases, unless
+// the name is taken by an index, an alias or a data stream.
+func (p *Provisioner) Index(ctx context.Context, name string, body []byte) (State, error) {
+	if !IsDateMath(name) {
+		if err := CheckName(name); err != nil {
+			return 0, err
+		}
+	}
+	return p.ensure(ctx, resource{
+		kind: "index", name: name, path: cluster.Path(name), body: body,
+		differences: func(found []byte) []string {
+			return definitionDifferences(gjson.ParseBytes(body), gjson.GetBytes(found, "@values|@reverse|0"))
+		},
+	})
+}
+
+// Template creates an index template from the body of its API.
+func (p *Provisioner) Template(ctx context.Context, name string, body []byte) (State, error) {
+	return p.ensure(ctx, template("index", name, body))
+}
+
+// ComponentTemplate creates a component template from the body of its API.
+func (p *Provisioner) ComponentTemplate(ctx context.Context, name string, body []byte) (State, error) {
+	return p.ensure(ctx, template("component", name, body))
+}
+
+func template(sort, name string, body []byte) resource {
+	return resource{
+		kind: sort + " template", name: name, path: cluster.Path("_"+sort+"_template", name), body: body,
+		query: url.Values{"create": {"true"}},
+		differences: func(found []byte) []string {
+			return definitionDifferences(gjson.ParseBytes(body), gjson.GetBytes(found, sort+"_templates.0."+sort+"_template"))
+		},
+	}
+}
+
+// Stream creates a data stream, for which a template must exist.
+func (p *Provisioner) Stream(ctx context.Context, name string) (State, error) {
+	if err := CheckName(name); err != nil {
+		return 0, err
+	}
+	return p.ensure(ctx, stream(name))
+}
+
+func stream(name string) resource {
+	return resource{kind: "data stream", name: name, path: cluster.Path("_data_stream", name)}
+}
+
+// IsDateMath reports whether name is one such as <logs-{now/d}>, which means another index as time passes.
+func IsDateMath(name string) bool { return strings.HasPrefix(name, "<") }
+
+// CheckName refuses a name that no index or data stream can have. The server
+// would too, but only after reading it as a pattern, a list or an API.
+func CheckName(name string) error {
+	const forbidden = `\/*?"<>|,#: `
+	if name == "" || name == "." || name == ".." || name != strings.ToLower(name) ||
+		strings.ContainsAny(name, forbidden) || strings.ContainsAny(name[:1], "_-+") {
+		return fmt.Errorf("%q is not a valid index name: it must be in lower case, not start with _, - or +, and hold no space and none of %s", name, strings.TrimSpace(forbidden))
+	}
+	return nil
+}
+
+// resource is something that GET reads and PUT creates at the same path.
+type resource struct {
+	kind, name  string
+	path        string
+	query       url.Values // of the PUT
+	body        []byte
+	differences func(found []byte) []string // nil if there is nothing to compare
+}
+
+func (r resource) String() string { return fmt.Sprintf("%s %q", r.kind, r.name) }
+
+// read returns the server's description of r, or nil if r is missing.
+func (p *Provisioner) read(ctx context.Context, r resource) ([]byte, error) {
+	reply, err := p.client.Do(ctx, cluster.Request{Method: http.MethodGet, Path: r.path})
+	switch {
+	case cluster.StatusOf(err) == http.StatusNotFound:
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the %v: %w", r, err)
+	case gjson.GetBytes(reply.Body, "data_streams").Raw == "[]": // the name is that of an index
+		return nil, nil
+	}
+	return reply.Body, nil
+}
+
+// ensure is for a resource whose PUT never overwrites.
+func (p *Provisioner) ensure(ctx context.Context, r resource) (State, error) {
+	found, readErr := p.read(ctx, r)
+	if found != nil {
+		p.compare(r, found)
+		return Existed, nil
+	}
+	if readErr != nil && !isForbidden(readErr) {
+		return 0, readErr
+	}
+	state, err := p.create(ctx, r)
+	if readErr != nil && isForbidden(err) {
+		p.warnHidden(r)
+		return Hidden, nil
+	}
+	return state, err
+}
+
+func (p *Provisioner) create(ctx context.Context, r resource) (State, error) {
+	_, err := p.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: r.path, Query: r.query, Body: r.body})
+	if err == nil {
+		return Created, nil
+	}
+	// Another process may have been quicker, or an attempt whose reply was lost.
+	if found, _ := p.read(ctx, r); found != nil {
+		p.compare(r, found)
+		return Existed, nil
+	}
+	if refusal, ok := errors.AsType[*cluster.Error](err); ok && strings.Contains(refusal.Reason, "already exists") {
+		return Existed, nil
+	}
+	return 0, fmt.Errorf("cannot create the %v: %w", r, err)
+}
+
+// listedDifferences keeps the warning about a wholly different mapping to one line.
+const listedDifferences = 8
+
+func (p *Provisioner) compare(r resource, found []byte) {
+	if r.differences == nil {
+		return
+	}
+	differences := r.differences(found)
+	if more := len(differences) - listedDifferences; more > 0 {
+		differences = append(differences[:listedDifferences], fmt.Sprintf("and %d more", more))
+	}
+	if len(differences) > 0 {
+		p.warnf("The %v already exists and differs from the config; it is left as it is: %s", r, strings.Join(differences, "; "))
+	}
+}
+
+func (p *Provisioner) warnHidden(r resource) {
+	p.warnf("This user may not read the %v, so it is taken to exist", r)
+}
+
+func isForbidden(err error) bool { return cluster.StatusOf(err) == http.StatusForbidden }
