@@ -39,7 +39,7 @@ type Policy struct {
 // order: each takes effect only on what is created after it. Whatever can be
 // known to fail does so before anything is created.
 func (p *Provisioner) DataStream(ctx context.Context, name string, conf DataStream) error {
-	if err := CheckName(name); err != nil {
+	if err := checkName(name); err != nil {
 		return err
 	}
 	server, err := p.client.Server(ctx)

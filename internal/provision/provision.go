@@ -54,7 +54,7 @@ func (p *Provisioner) warnf(format string, args ...any) {
 // the name is taken by an index, an alias or a data stream.
 func (p *Provisioner) Index(ctx context.Context, name string, body []byte) (State, error) {
 	if !IsDateMath(name) {
-		if err := CheckName(name); err != nil {
+		if err := checkName(name); err != nil {
 			return 0, err
 		}
 	}
@@ -88,7 +88,7 @@ func template(sort, name string, body []byte) resource {
 
 // Stream creates a data stream, for which a template must exist.
 func (p *Provisioner) Stream(ctx context.Context, name string) (State, error) {
-	if err := CheckName(name); err != nil {
+	if err := checkName(name); err != nil {
 		return 0, err
 	}
 	return p.ensure(ctx, stream(name))
@@ -101,13 +101,20 @@ func stream(name string) resource {
 // IsDateMath reports whether name is one such as <logs-{now/d}>, which means another index as time passes.
 func IsDateMath(name string) bool { return strings.HasPrefix(name, "<") }
 
-// CheckName refuses a name that no index or data stream can have. The server
-// would too, but only after reading it as a pattern, a list or an API.
-func CheckName(name string) error {
-	const forbidden = `\/*?"<>|,#: `
-	if name == "" || name == "." || name == ".." || name != strings.ToLower(name) ||
-		strings.ContainsAny(name, forbidden) || strings.ContainsAny(name[:1], "_-+") {
-		return fmt.Errorf("%q is not a valid index name: it must be in lower case, not start with _, - or +, and hold no space and none of %s", name, strings.TrimSpace(forbidden))
+var errInvalidName = errors.New("not a valid index name")
+
+// IsInvalidName reports whether err is about a name that no index or data stream can have.
+func IsInvalidName(err error) bool {
+	return errors.Is(err, errInvalidName) || cluster.HasType(err, "invalid_index_name_exception")
+}
+
+// checkName refuses what the server would too, but only after reading it as a pattern, a list or an API.
+func checkName(name string) error {
+	const forbidden, longest = `\/*?"<>|,#:`, 255
+	if name == "" || name == "." || name == ".." || len(name) > longest || name != strings.ToLower(name) ||
+		strings.ContainsAny(name, forbidden+" ") || strings.ContainsAny(name[:1], "_-+") {
+		return fmt.Errorf("%q is %w: it must be in lower case, have at most %d bytes, not start with _, - or +, and hold no space and none of %s",
+			name, errInvalidName, longest, forbidden)
 	}
 	return nil
 }

@@ -1,0 +1,31 @@
+package adapter
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
+)
+
+// Lint holds a field, or with no path the whole config, to the rule that its
+// spec gave to LintRule. The rule must give a list of texts that name their fields.
+func (f *Fields) Lint(rule string, path ...string) {
+	value := read(f, f.conf.FieldAny, path)
+	if value == nil || f.err != nil {
+		return
+	}
+	mapping, err := bloblang.Parse(rule)
+	if err == nil {
+		value, err = mapping.Query(value)
+	}
+	if err != nil {
+		f.note(path, err)
+		return
+	}
+	problems, _ := value.([]any)
+	for _, problem := range problems {
+		if problem != "" {
+			f.err = errors.Join(f.err, fmt.Errorf("%v", problem))
+		}
+	}
+}
