@@ -34,6 +34,7 @@ type output struct {
 	client     *cluster.Client
 	writer     *bulk.Writer
 	operations *operations
+	bootstrap  *bootstrap
 	results    *results
 	refresher  *refresher
 	shaper     *shaper
@@ -46,6 +47,10 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	if err := errors.Join(writerErr, operationsErr, clientErr); err != nil {
 		return nil, err
 	}
+	bootstrap, err := newBootstrap(conf, res, client)
+	if err != nil {
+		return nil, err
+	}
 	results, err := newResults(conf)
 	if err != nil {
 		return nil, err
@@ -55,6 +60,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		client:     client,
 		writer:     bulk.NewWriter(client, writerConf),
 		operations: operations,
+		bootstrap:  bootstrap,
 		results:    results,
 		refresher:  newRefresher(conf, res, client),
 		shaper:     newShaper(res, client),
@@ -62,12 +68,21 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 }
 
 func (o *output) Open(ctx context.Context) error {
-	_, err := o.client.Server(ctx)
-	return err
+	if _, err := o.client.Server(ctx); err != nil {
+		return err
+	}
+	if index, static := o.operations.index.Static(); static {
+		return o.bootstrap.ensure(ctx, index)
+	}
+	return nil
 }
 
 func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
 	ops := o.operations.of(batch)
+	if err := o.bootstrap.prepare(ctx, ops); err != nil {
+		_ = turn.InOrder(func() {}) // later batches wait for this one's turn
+		return slices.Repeat([]error{err}, len(batch))
+	}
 	o.shaper.prepare(ctx, ops)
 	pending := o.writer.Prepare(ops)
 	if err := turn.InOrder(pending.Submit); err != nil {

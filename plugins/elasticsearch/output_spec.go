@@ -27,7 +27,7 @@ func outputSpec() *service.ConfigSpec {
 			"and ends the run unless a `fallback` takes it.").
 		Fields(operationFields()...).
 		Fields(writerFields()...).
-		Fields(excludeField(), resultsField()).
+		Fields(excludeField(), resultsField(), createIndexField(), dataStreamField()).
 		Fields(adapter.BatchingFields()...).
 		Fields(connectionFields()...).
 		Example("Index by a field", "Each order is stored under its own number.", `
