@@ -63,9 +63,9 @@ func (b *bench) source() string {
 func (b *bench) intoIndex(name string, want int, write func(index string) measure) contender {
 	return contender{name, func() measure {
 		index := b.server.CreateIndex("target", indexBody)
+		defer b.server.Must("DELETE", "/"+index, "")
 		m := b.searchable(index, write(index))
 		b.expect(index, want)
-		b.server.Must("DELETE", "/"+index, "")
 		return m
 	}}
 }
@@ -117,7 +117,7 @@ func (b *bench) command(program string, args ...string) measure {
 	peak, err := rig.WaitMeasured(cmd)
 	elapsed := time.Since(start)
 	if err != nil {
-		b.Fatalf("%s: %v\n%s", filepath.Base(program), err, &stderr)
+		b.Fatalf("%s: %v\n%s", filepath.Base(program), err, stderr.Bytes()[max(0, stderr.Len()-2000):])
 	}
 	return measure{elapsed, peak}
 }

@@ -46,7 +46,10 @@ func main() {
 
 		var rows [][]string
 		for _, s := range chosen {
-			rows = append(rows, s.plan(b).run(s.name, *rounds)...)
+			p.Check(p.Context.Err())
+			if !p.Attempt(func() { rows = append(rows, s.plan(b).run(s.name, *rounds)...) }) {
+				rows = append(rows, []string{s.name, "", "", "", "", "", "FAILED"})
+			}
 		}
 		version := server.Must("GET", "/", "").Get("version")
 		fmt.Printf("\n%d documents, median of %d; %s %s; %d cores, %s/%s\n\n", *docs, *rounds,

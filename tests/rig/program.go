@@ -26,9 +26,9 @@ type fatal struct{}
 func Main(run func(*Program)) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	p := &Program{Context: ctx}
-	p.attempt(func() { run(p) })
+	p.Attempt(func() { run(p) })
 	for _, cleanup := range slices.Backward(p.cleanups) {
-		p.attempt(cleanup)
+		p.Attempt(cleanup)
 	}
 	stop()
 	if p.failed {
@@ -36,13 +36,16 @@ func Main(run func(*Program)) {
 	}
 }
 
-func (p *Program) attempt(step func()) {
+// Attempt calls step and reports whether it got to its end. A Fatalf ends the step
+// alone, and the exit code still tells of it.
+func (p *Program) Attempt(step func()) bool {
 	defer func() {
 		if cause := recover(); cause != nil && cause != (fatal{}) {
 			panic(cause)
 		}
 	}()
 	step()
+	return true
 }
 
 // Helper does nothing.
