@@ -19,7 +19,8 @@ type tableDecoder struct {
 	slots   []slot
 	closing []byte
 	// block is the memory that the next documents go into.
-	block []byte
+	block     []byte
+	blockSize int
 }
 
 func newTableDecoder(w *window, t *table) *tableDecoder {
@@ -91,8 +92,9 @@ func (d *tableDecoder) next() (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	if cap(d.block) < blockSize/16 {
-		d.block = make([]byte, 0, blockSize)
+	if cap(d.block) <= d.blockSize/16 {
+		d.blockSize = nextBlockSize(d.blockSize)
+		d.block = make([]byte, 0, d.blockSize)
 	}
 	body := d.block
 	if r.err == nil {

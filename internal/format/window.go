@@ -12,7 +12,10 @@ import (
 )
 
 const (
-	blockSize = 1 << 20
+	// Blocks grow from the first size to the full one, because a record keeps
+	// its whole block alive and there may be thousands of tiny files.
+	firstBlockSize = 8 << 10
+	blockSize      = 1 << 20
 	// minRead is the least room in a block that is worth another read.
 	minRead = 4 << 10
 	utf8BOM = "\xef\xbb\xbf"
@@ -29,6 +32,7 @@ type window struct {
 	name  string
 	src   io.Reader
 	data  []byte // unread; the spare capacity takes the next read
+	block int    // the size of the last block, were it not for a large record
 	line  int    // the line on which data starts
 	limit int    // the largest record
 	err   error  // why src gave out
@@ -60,6 +64,8 @@ func decodeText(r io.Reader) io.Reader {
 	return text
 }
 
+func nextBlockSize(last int) int { return min(max(4*last, firstBlockSize), blockSize) }
+
 // more extends data. It returns io.EOF at the end of the text.
 func (w *window) more() error {
 	for w.err == nil {
@@ -72,7 +78,8 @@ func (w *window) more() error {
 			break
 		}
 		if cap(w.data)-held < minRead {
-			size := min(max(blockSize, 4*held), w.limit+2*minRead)
+			w.block = nextBlockSize(w.block)
+			size := min(max(w.block, 4*held), w.limit+2*minRead)
 			w.data = append(make([]byte, 0, size), w.data...)
 		}
 		n, err := w.src.Read(w.data[held:min(cap(w.data), held+blockSize)])
