@@ -77,7 +77,10 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 		config.Format = format.Format(fields.OneOf(fieldFormat, names(format.Writable())...))
 	}
 	policy, err := adapter.BatchPolicy(conf, defaultBatching())
-	if err = errors.Join(fields.Err(), err); err != nil {
+	// The input is already at work. Its failure must not end the process while
+	// the writer tries the directory with a temporary file.
+	defer o.job.Busy()()
+	if err = errors.Join(fields.Err(), err, o.job.Err()); err != nil {
 		return nil, policy, 0, err
 	}
 	if o.writer, err = format.NewWriter(config); err != nil {
