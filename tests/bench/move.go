@@ -15,7 +15,11 @@ output:
 `
 
 func fileToIndex(b *bench) comparison {
-	file := b.logs(b.docs)
+	return loadOf(b, b.logs(b.docs), target{timeRatio: 1.15})
+}
+
+// loadOf compares loads of a file that holds the logs in any format.
+func loadOf(b *bench, file string, goal target) comparison {
 	return comparison{
 		reference: b.intoIndex("ready-made bulk requests", b.docs, b.readyMade(logdata.Lines(b.docs, bulkItem("index")))),
 		ours: []contender{
@@ -26,7 +30,7 @@ func fileToIndex(b *bench) comparison {
 				return b.pipeline(loadPipeline, file, b.server.URL, index, "")
 			}),
 		},
-		target: target{timeRatio: 1.15},
+		target: goal,
 	}
 }
 

@@ -6,6 +6,7 @@ var scenarios = []scenario{
 	{"load", fileToIndex},
 	{"export", indexToFile},
 	{"copy", indexToIndex},
+	{"csv", tableToIndex},
 
 	{"mixed", mixedOperations},
 	{"data-stream", toDataStream},
