@@ -6,6 +6,7 @@ var scenarios = []scenario{
 	{"load", fileToIndex},
 	{"export", indexToFile},
 	{"copy", indexToIndex},
+	{"verify", verifyTwoIndices},
 	{"csv", tableToIndex},
 
 	{"mixed", mixedOperations},
