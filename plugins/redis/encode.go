@@ -66,7 +66,10 @@ func commandFields() []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewStringEnumField("command", Commands()...).
 			Description("The command for each message. `json.set` needs the server's JSON module. `hset` and `xadd` flatten a JSON object into fields.").
-			Default(set),
+			Default(set).
+			// The stock rule would take the dot in json.set for a path.
+			LintRule(fmt.Sprintf(`root = if !%[1]q.split(", ").contains(this.string().lowercase()) { "command must be one of " + %[1]q }`,
+				strings.Join(Commands(), ", "))),
 		service.NewInterpolatedStringField("key").
 			Description("The key. By default the metadata `_index` and `_id` with a colon between them, or `_index` alone for a stream, set or list.").
 			Examples("order:${! this.order_id }", "orders").Default(""),

@@ -123,11 +123,12 @@ var databasePath = regexp.MustCompile(`^(/\d{1,9})?$`)
 // open checks the address and the credentials, and learns whether there is a cluster.
 func (n *nodes) open(ctx context.Context, policy retry.Policy) error {
 	policy.Budget = min(cmp.Or(policy.Budget, startBudget), startBudget)
+	started := time.Now()
 	err := policy.Do(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 		defer cancel()
 		err := n.greet(ctx)
-		if kind := kindOf(err); err != nil && (kind == lost || kind == busy) {
+		if kind := kindOf(err); err != nil && (kind == lost || kind == busy) && time.Since(started) < connectTimeout {
 			n.forget(n.options.Addr)
 			return retry.Transient(err)
 		}
