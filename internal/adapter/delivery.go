@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"syscall"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -53,7 +55,7 @@ func (a attempt) failed(nack error) (again service.MessageBatch, verdict error) 
 		}
 		_, rejected := ParseRejection(failure.Error())
 		switch msg := a.originals[i]; {
-		case errors.Is(failure, ErrHalted):
+		case errors.Is(failure, ErrHalted), isFileFault(failure):
 			return nil, failure
 		case rejected:
 			verdict = cmp.Or(verdict, error(&unhandledError{failure.Error()}))
@@ -64,6 +66,13 @@ func (a attempt) failed(nack error) (again service.MessageBatch, verdict error) 
 		}
 	}
 	return again, cmp.Or(verdict, retry.Transient(fmt.Errorf("the output keeps failing: %s", nack.Error())))
+}
+
+// isFileFault reports whether err is one such as a full disk, which no replay
+// will mend. A broken pipe is that of a subprocess, which is started again.
+func isFileFault(err error) bool {
+	_, onFile := errors.AsType[*fs.PathError](err)
+	return onFile && !errors.Is(err, syscall.EPIPE)
 }
 
 // WriteToChild writes messages to a component's own child output, and repeats those that fail.
@@ -88,6 +97,11 @@ func (in *input) deliver(d *delivery) (service.MessageBatch, service.AckFunc) {
 		switch d.messages, err = trial.failed(nack); {
 		case d.replayed != nil:
 			d.replayed <- err
+		case d.noReplay && retry.IsTransient(err):
+			if count := int64(len(d.messages)); in.leftOut.Add(count) == count {
+				in.firstLeftOut = fmt.Errorf("the first with: %s", nack.Error())
+			}
+			in.window.settle(d, false)
 		case retry.IsTransient(err):
 			go func() { in.settle(d, in.replay(d, err)) }() // a shutdown waits for this function
 		default:

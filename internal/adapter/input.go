@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -19,6 +21,9 @@ type Batch struct {
 	// before them are acknowledged: the moment to move a checkpoint. Calls come
 	// one at a time, in order, and must not block.
 	Confirm func()
+	// NoReplay gives up on a message at its first failure. The input reads on,
+	// and fails the run at its end.
+	NoReplay bool
 }
 
 // Source is the part of an input that knows where messages come from.
@@ -61,6 +66,9 @@ type input struct {
 	batches chan *delivery
 	drained chan struct{} // closed when Run has returned and its batches have settled
 	runErr  error         // set before drained is closed
+
+	leftOut      atomic.Int64 // messages of NoReplay batches that failed
+	firstLeftOut error        // set by whoever first raises leftOut, before its batch settles
 }
 
 // NewInput makes a Benthos input of source. It bounds what is unacknowledged,
@@ -151,6 +159,8 @@ func (in *input) end() {
 	case in.ctx.Err() != nil: // whatever stopped the input has said why
 	case in.runErr != nil:
 		Fail(in.res, in.runErr)
+	case in.leftOut.Load() > 0:
+		Fail(in.res, fmt.Errorf("%d of the messages failed and were not replayed; %w", in.leftOut.Load(), in.firstLeftOut))
 	default:
 		in.finished()
 	}
@@ -158,7 +168,16 @@ func (in *input) end() {
 
 func (in *input) Close(context.Context) error {
 	in.closeNow()
+	if in.endedByParent() {
+		in.finished()
+	}
 	return nil
+}
+
+// endedByParent reports whether the pipeline itself asked for less than the whole input.
+func (in *input) endedByParent() bool {
+	_, supervised := in.job.Supervision()
+	return supervised && !in.job.Interrupted() && in.leftOut.Load() == 0 && slices.Contains(configPath(in.res), "read_until")
 }
 
 func (in *input) close() {

@@ -20,6 +20,7 @@ type delivery struct {
 	messages service.MessageBatch // those not yet confirmed
 	replayed chan error           // the outcome of each replay; nil before the first
 	weight   int64
+	noReplay bool
 
 	// Guarded by the window's lock.
 	confirm func()
@@ -39,10 +40,13 @@ func newWindow() *window { return &window{room: semaphore.NewWeighted(windowByte
 
 // admit blocks until there is room for the batch. One that outweighs the window goes alone.
 func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
-	d := &delivery{messages: batch.Messages, confirm: batch.Confirm, weight: messageOverhead}
+	d := &delivery{messages: batch.Messages, confirm: batch.Confirm, weight: messageOverhead, noReplay: batch.NoReplay}
 	for _, msg := range batch.Messages {
-		body, _ := msg.AsBytes()
-		d.weight += int64(len(body)) + messageOverhead
+		d.weight += messageOverhead
+		if msg.HasBytes() { // one that is only structured is not encoded just to be weighed
+			body, _ := msg.AsBytes()
+			d.weight += int64(len(body))
+		}
 	}
 	d.weight = min(d.weight, windowBytes)
 	if err := w.room.Acquire(ctx, d.weight); err != nil {

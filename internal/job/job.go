@@ -113,6 +113,13 @@ func (j *Job) Interrupt() {
 	j.interrupted = true
 }
 
+// Interrupted reports whether Interrupt was called.
+func (j *Job) Interrupted() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.interrupted
+}
+
 // Expect notes an input that has an end. The run is incomplete until finished is called.
 func (j *Job) Expect() (finished func()) {
 	j.mu.Lock()
@@ -144,10 +151,7 @@ func (j *Job) Outcome() error {
 // Complete reports whether every input came to its end and nothing failed:
 // the condition for showing a result that must be whole.
 func (j *Job) Complete() bool {
-	j.mu.Lock()
-	interrupted := j.interrupted
-	j.mu.Unlock()
-	return !interrupted && j.Outcome() == nil
+	return !j.Interrupted() && j.Outcome() == nil
 }
 
 // Busy notes work in progress, which a failing run waits for until done is called.
