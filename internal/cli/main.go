@@ -4,6 +4,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/job"
+	"github.com/esferry/esferry/internal/stock"
 	"github.com/esferry/esferry/plugins"
 )
 
@@ -38,7 +40,7 @@ func commands(env *service.Environment) []*cli.Command {
 
 func run(args []string) (code int, err error) {
 	env := service.NewEnvironment()
-	if err := plugins.Register(env); err != nil {
+	if err := errors.Join(stock.Replace(env), plugins.Register(env)); err != nil {
 		return 1, err
 	}
 	ours := commands(env)
