@@ -12,6 +12,7 @@ var scenarios = []scenario{
 	{"mixed", mixedOperations},
 	{"data-stream", toDataStream},
 	{"single", singleCalls},
+	{"redis", indexToRedis},
 
 	{"idle", toIdleServer},
 	{"idle-delay", toSlowServer},
