@@ -53,8 +53,10 @@ func run(args []string) (code int, err error) {
 	os.Stdout = &benthosOut
 	options := []service.CLIOptFunc{
 		func(*service.CLIOptBuilder) { os.Stdout = stdout },
-		service.CLIOptCustomRunFlags(nil, func(*cli.Context) error {
-			benthosOut = *os.Stderr
+		service.CLIOptCustomRunFlags(nil, func(c *cli.Context) error {
+			if name := c.Command.Name; name != "echo" && name != "test" && name != "blobl" {
+				benthosOut = *os.Stderr
+			}
 			return nil
 		}),
 		service.CLIOptSetArgs(flagsFirst(args, ours)...),
