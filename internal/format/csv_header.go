@@ -42,7 +42,7 @@ func readHeader(w *window) (header, error) {
 	rows, best := sampleOf(w, h.separator, declared != 0), shape{}
 	for _, separator := range []byte(candidates) {
 		sample := sampleOf(w, separator, declared != 0)
-		if s := shapeOf(sample); cmp.Or(s.rows-best.rows, s.width-best.width) > 0 {
+		if s := shapeOf(sample); cmp.Or(cmp.Compare(s.share, best.share), s.width-best.width) > 0 {
 			h.separator, rows, best = separator, sample, s
 		}
 	}
@@ -87,31 +87,35 @@ func sampleOf(w *window, separator byte, skipFirst bool) []row {
 	return rows
 }
 
-// shape is the commonest number of cells, above one, and how many rows have it.
-type shape struct{ width, rows int }
+// shape is the commonest number of cells, above one, and the share of the rows
+// that have it. A count would favour the wrong separator, under which each line
+// of a quoted cell is a row.
+type shape struct {
+	width int
+	share float64
+}
 
 // shapeOf is zero where the separator seems to be mere text.
 func shapeOf(sample []row) shape {
 	counts := map[int]int{}
-	var best shape
-	filled, firstSplits := 0, false
+	commonest, filled, firstSplits := 0, 0, false
 	for _, r := range sample {
-		if r.blank() || errors.Is(r.err, errAfterQuote) {
+		if r.blank() {
 			continue
 		}
 		width := len(r.cells)
-		if filled++; width == 1 {
+		if filled++; width == 1 || errors.Is(r.err, errAfterQuote) {
 			continue
 		}
 		firstSplits = firstSplits || filled == 1
-		if counts[width]++; counts[width] > best.rows {
-			best = shape{width, counts[width]}
+		if counts[width]++; counts[width] > counts[commonest] {
+			commonest = width
 		}
 	}
-	if !firstSplits && 2*best.rows < filled {
+	if commonest == 0 || !firstSplits && 2*counts[commonest] < filled {
 		return shape{}
 	}
-	return best
+	return shape{commonest, float64(counts[commonest]) / float64(filled)}
 }
 
 // titleRows counts the rows above the header. They are sparse beside the table's.
@@ -220,7 +224,7 @@ func (h *header) nextRow(scanner *rowScanner) (row, error) {
 			continue
 		}
 		if r.err == nil && len(r.cells) != len(h.names) && !h.differsInPadding(r) {
-			r.err = fmt.Errorf("ragged row: it has %d cells, and the header has %d columns", len(r.cells), len(h.names))
+			r.err = fmt.Errorf("ragged row: the number of cells is %d, and the header's is %d", len(r.cells), len(h.names))
 		}
 		if r.err == nil && !utf8.Valid(r.text) {
 			r.err = errNotUTF8

@@ -97,6 +97,7 @@ func TestHeaders(t *testing.T) {
 	for text, want := range map[string]string{
 		",a\n0,1\n":                        `{"column_1":0,"a":1}`,
 		"a.x,b,a.y.z,No. 1\n1,2,3,4\n":     `{"a":{"x":1,"y":{"z":3}},"b":2,"No. 1":4}`,
+		"a,b\n1,\"x\n\ty\n\ty\n\ty\"\n":    `{"a":1,"b":"x\n\ty\n\ty\n\ty"}`,
 		"a,a.b\n,1\n":                      `{"a":null,"a.b":1}`,
 		"'@timestamp\nx\n":                 `{"@timestamp":"x"}`,
 		"[id],name\n1,x\n":                 `{"[id]":1,"name":"x"}`,
@@ -112,7 +113,7 @@ func TestBadRowsNameTheirLine(t *testing.T) {
 	got := readText(t, "in.csv", "a,b\n\"x\ny\",1\nshort\nlong,x,3\ncaf\xe9,4\n\"stray,5\n\"z\",6\n\"open,7\nlast,8\n")
 	require.Equal(t, []string{`{"a":"x\ny","b":1}`, "!short", "!long,x,3", "!caf\xe9,4", `!"stray,5`, `{"a":"z","b":6}`}, got.bodies())
 	for _, want := range []string{
-		"in.csv, line 4: ragged row: it has 1 cells, and the header has 2", "line 5: ragged row", "line 6: the text is not UTF-8",
+		"in.csv, line 4: ragged row: the number of cells is 1, and the header's is 2", "line 5: ragged row", "line 6: the text is not UTF-8",
 		"line 7: text follows a closing quote", "line 9: a quote is never closed",
 	} {
 		require.Contains(t, got.problems(), want)

@@ -55,7 +55,7 @@ func TestRejectsGiveBackTheVeryBytes(t *testing.T) {
 		}), func(s string) []byte { return []byte(s) }),
 	)
 	rapid.Check(t, func(t *rapid.T) {
-		r := Record{Body: bodies.Draw(t, "body"), Meta: anyMeta("", "upsert", "delete").Draw(t, "meta"), Err: errors.New("a \"reason\"\n")}
+		r := Record{Body: bodies.Draw(t, "body"), Meta: anyMeta("", "upsert", "delete").Draw(t, "meta"), Err: errors.New("a\n\"reason\" here")}
 		writeRecords(t, WriterConfig{Path: path, Format: Rejects}, []Record{r})
 		require.Equal(t, 1, strings.Count(contentOf(t, path), "\n"))
 		got := readPaths(Auto, path)
