@@ -61,7 +61,9 @@ type fileOutput struct {
 	writer    *format.Writer
 	records   []format.Record
 	connected bool
-	stopped   error // why nothing more is written
+	// heldBack counts the documents that are lost unless the writer commits.
+	heldBack int64
+	stopped  error // why nothing more is written
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
@@ -130,7 +132,9 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 		}
 	}
 	clear(o.records)
-	o.job.Written.Add(written)
+	if o.job.Written.Add(written); o.writer.HoldsBack() {
+		o.heldBack += written
+	}
 	return o.reporter.Report(batch, failures)
 }
 
@@ -191,6 +195,8 @@ func (o *fileOutput) Close(context.Context) error {
 	case o.job.Complete():
 		if err := o.writer.Commit(); err != nil {
 			o.stopped = o.halt(err)
+		} else {
+			o.heldBack = 0
 		}
 	case o.writer.HoldsBack() && o.job.Outcome() == nil:
 		// To stop an endless input is a success, unless that loses what it delivered.
@@ -214,4 +220,8 @@ func (o *fileOutput) closeWriter() {
 		o.stopped = adapter.ErrHalted
 	}
 	o.writer.Close()
+	if o.heldBack > 0 {
+		o.job.Written.Add(-o.heldBack)
+		o.job.Note("discarded with the unfinished file", o.heldBack)
+	}
 }

@@ -128,7 +128,7 @@ func TestCutArchiveFailsAfterItsDocumentsAndReplacesNothing(t *testing.T) {
 	require.True(t, strings.HasPrefix(lines, delivered) && strings.HasSuffix(delivered, "\n"))
 
 	out := rig.WriteFile(t, "out", "earlier")
-	convert(t, cut, to(out, "mode: replace")).Run(t).Failed("cut short")
+	convert(t, cut, to(out, "mode: replace")).Run(t).Failed("cut short", "wrote 0", "discarded with the unfinished file")
 	require.Equal(t, "earlier", rig.ReadFile(t, out))
 	require.Equal(t, []string{"out"}, filesIn(t, filepath.Dir(out)))
 }
