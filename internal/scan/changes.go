@@ -174,7 +174,7 @@ func (c *changeReader) round(ctx context.Context, states []shardState) error {
 			err = c.readWrites(ctx, shard)
 		}
 		switch {
-		case c.opts.Follow && indexMissing(err):
+		case c.opts.Follow && (indexMissing(err) || indexClosed(err)):
 			return nil // the next survey finds it gone, or refuses its successor
 		case err != nil:
 			return fmt.Errorf("reading %v: %w", shard.part, err)

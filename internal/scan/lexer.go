@@ -129,6 +129,15 @@ func (l *lexer) value() []byte {
 	return l.text[start:l.at:l.at]
 }
 
+// upTo passes the text before the next marker, and returns it.
+func (l *lexer) upTo(marker string) []byte {
+	passed, _, found := bytes.Cut(l.text[l.at:], []byte(marker))
+	if l.at += len(passed); !found {
+		l.fail(marker)
+	}
+	return passed
+}
+
 var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true, '/': true}
 
 func (l *lexer) skipNested() {

@@ -1,12 +1,14 @@
 package scan
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/retry"
@@ -102,10 +104,7 @@ func parseHit(l *lexer, likelyIndex string) (hit Hit) {
 		case "_routing":
 			hit.Routing = l.string("")
 		case "_source":
-			l.commented = false
-			if hit.Source = l.value(); l.commented {
-				hit.Source = withoutComments(hit.Source)
-			}
+			hit.Source = parseSource(l)
 		case "_score":
 			if score := l.value(); string(score) != "null" {
 				hit.Score = score
@@ -128,6 +127,26 @@ func parseHit(l *lexer, likelyIndex string) (hit Hit) {
 		l.fail("a hit with _index and _id")
 	}
 	return hit
+}
+
+// parseSource returns a source as plain JSON. The server stores a few other forms as they came.
+func parseSource(l *lexer) []byte {
+	// Where a source's own end is not to be found, this follows it.
+	const afterSource = `,"sort":[`
+	if l.peek(); bytes.HasPrefix(l.text[l.at:], []byte("{\x00")) {
+		// The decoder replaces what is wrong, and never fails.
+		source, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().Bytes(l.upTo(afterSource))
+		return source
+	}
+	l.commented = false
+	source := l.value()
+	if l.commented {
+		source = withoutComments(source)
+	}
+	if bytes.HasPrefix(bytes.TrimLeft(l.text[l.at:], " \t\r\n"), []byte("/")) {
+		l.upTo(afterSource) // a last comment needs no line break to end it
+	}
+	return source
 }
 
 func parseInteger(l *lexer) int64 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -118,8 +119,10 @@ func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string
 			case err == nil:
 				sizer.learn(page)
 				return nil
-			case contextMissing(err), cluster.HasType(err, "too_many_clauses"), cluster.HasType(err, "too_many_nested_clauses"):
+			case contextMissing(err) && body.PIT != nil, hasAnyType(err, "too_many_clauses", "too_many_nested_clauses"):
 				return retry.Permanent(err) // whatever status it came with
+			case contextMissing(err), hasAnyType(err, "shard_not_found_exception", "illegal_index_shard_state_exception"):
+				return retry.Transient(err) // a 404 for a shard that has just moved or closed
 			case !sizer.shrinkAfter(err) || retry.IsTransient(err):
 				return err
 			}
@@ -127,6 +130,12 @@ func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string
 	})
 	return page, err
 }
+
+func hasAnyType(err error, types ...string) bool {
+	return slices.ContainsFunc(types, func(errorType string) bool { return cluster.HasType(err, errorType) })
+}
+
+func indexClosed(err error) bool { return cluster.HasType(err, "index_closed_exception") }
 
 func contextMissing(err error) bool { return cluster.HasType(err, "search_context_missing_exception") }
 

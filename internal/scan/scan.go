@@ -157,7 +157,7 @@ func (r *Reader) takeSample(ctx context.Context) (err error) {
 	if r.total = r.sample.total; limited {
 		r.total = min(r.total, int64(r.opts.Limit))
 	}
-	if cluster.StatusOf(err) == http.StatusBadRequest && (r.query != nil || r.sort != nil) && !cluster.HasType(err, "index_closed_exception") {
+	if cluster.StatusOf(err) == http.StatusBadRequest && (r.query != nil || r.sort != nil) && !indexClosed(err) {
 		return fmt.Errorf("the server refuses the search; check the query and the sort against the index's mapping: %w", err)
 	}
 	return err

@@ -1,74 +1,151 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
-// mostEmptyPages is how often in a row a range may count hits and return none.
-const mostEmptyPages = 4
+const (
+	// mostStalls is how often in a row a range may count hits and yield none.
+	mostStalls = 4
+	// A stretch is this many pages' worth of writes, fetched in requests of stretchPage hits.
+	stretchPages, stretchPage = 3, 1000
+)
+
+// seqRange is the writes of a shard after one _seq_no, up to and with another.
+type seqRange struct {
+	shard      part
+	after, end int64
+}
+
+func (c *changeReader) searchIn(r seqRange) search {
+	return c.newSearch(append(slices.Clone(r.shard.filters), fmt.Appendf(nil, `{"range":{"_seq_no":{"gt":%d,"lte":%d}}}`, r.after, r.end))...)
+}
 
 // readWrites reads a shard from its position to its global checkpoint, in
-// ranges of _seq_no that hold about a page each. A sort within so narrow a
-// range is cheap, needs no search context, and makes every hit a position.
+// narrow ranges of _seq_no. That needs no search context, and as the hits are
+// passed on in order, each of them is a position.
 func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 	sizer, mark := c.newSizer(), shard.mark
-	width := int64(sizer.size)
+	width, dense := int64(sizer.size), false
 	for stalls := 0; mark.seqNo < shard.settled; {
-		end := min(mark.seqNo+width, shard.settled)
-		body := c.newSearch(shard.filters[0], fmt.Appendf(nil, `{"range":{"_seq_no":{"gt":%d,"lte":%d}}}`, mark.seqNo, end))
-		body.Sort = c.orderBy("_seq_no")
-		page, err := c.fetchRepeatable(ctx, &sizer, shard.index, shard.params(), body)
+		r := seqRange{shard: shard.part, after: mark.seqNo, end: min(mark.seqNo+width, shard.settled)}
+		var page reply
+		var err error
+		fetched := false
+		if dense && sizer.size > stretchPage {
+			stretch := r
+			stretch.end = min(r.after+stretchPages*int64(sizer.size), shard.settled)
+			if page, fetched, err = c.fetchStretch(ctx, stretch); fetched {
+				r = stretch
+			}
+		}
+		if !fetched && err == nil {
+			page, err = c.fetchSorted(ctx, r, &sizer)
+		}
 		if err != nil {
 			return err
 		}
-		hits, reached, err := wholeWrites(page, mark.seqNo, end)
-		if err != nil {
-			return err
-		}
-		width = nextWidth(end-mark.seqNo, page.total, sizer.size)
-		if reached > mark.seqNo {
+		const mostlyPresent = 0.99
+		width, dense = nextWidth(r.end-r.after, page.total, sizer.size), float64(page.total) >= mostlyPresent*float64(r.end-r.after)
+		if hits, reached := wholeWrites(page, r); reached > mark.seqNo {
 			stalls, mark.seqNo = 0, reached
 			if err := c.advance(ctx, hits, mark); err != nil {
 				return err
 			}
 			continue
 		}
-		if stalls++; stalls > mostEmptyPages {
+		if stalls++; stalls > mostStalls {
 			return fmt.Errorf("the server counted %d documents after _seq_no %d, but returned %d", page.total, mark.seqNo, len(page.hits))
 		}
-		// The next number alone may fill the page: ask for all that have it.
-		if end == mark.seqNo+1 {
+		// The next number alone may fill a page: ask for it alone, then for all that have it.
+		if r.end == r.after+1 {
 			sizer.size = int(page.total)
 		}
-		width = 1
+		width, dense = 1, false
 	}
 	return nil
 }
 
-// wholeWrites returns the hits of a page of the range (after, end] up to the
-// last _seq_no that the page surely has all of, and that number. In a shrunk
-// index several documents share one.
-func wholeWrites(page reply, after, end int64) (hits []Hit, reached int64, err error) {
-	hits, last := page.hits, after+1
-	for i := range hits {
-		seqNo := gjson.GetBytes(hits[i].Sort, "0")
-		if seqNo.Type != gjson.Number || seqNo.Int() < last || seqNo.Int() > end {
-			return nil, 0, errors.New("the server does not return documents in the order of their _seq_no")
+// fetchSorted gets the first page of a range.
+func (c *changeReader) fetchSorted(ctx context.Context, r seqRange, sizer *sizer) (reply, error) {
+	body := c.searchIn(r)
+	body.Sort = c.orderBy("_seq_no")
+	page, err := c.fetchRepeatable(ctx, sizer, r.shard.index, r.shard.params(), body)
+	if err != nil {
+		return page, err
+	}
+	if !r.takeSeqNos(page.hits, "0") || !slices.IsSortedFunc(page.hits, bySeqNo) {
+		return page, errors.New("the server does not return documents in the order of their _seq_no")
+	}
+	return page, nil
+}
+
+// fetchStretch gets all of a range in document order, and sorts it here. The
+// server fetches a page four times as fast if its documents are neighbours,
+// which those of a range are not: parallel writers spread it over segments.
+//
+// A merge or an update between two requests can spoil that order. A range
+// below the global checkpoint only ever loses documents, so it is whole if
+// there are as many different ones as were counted at first.
+func (c *changeReader) fetchStretch(ctx context.Context, r seqRange) (all reply, whole bool, err error) {
+	body := c.searchIn(r)
+	body.Sort = slices.Concat(cluster.SortKeys("_doc"), c.orderBy("_seq_no"))
+	sizer := sizer{size: stretchPage, ceiling: stretchPage}
+	for first := true; first || int64(len(all.hits)) < all.total; first = false {
+		page, err := c.fetchRepeatable(ctx, &sizer, r.shard.index, r.shard.params(), body)
+		if err != nil {
+			return all, false, err
 		}
-		last = seqNo.Int()
-		hits[i].SeqNo = last
+		if first {
+			all.total, all.hits = page.total, make([]Hit, 0, r.end-r.after)
+		}
+		if all.length += page.length; len(page.hits) == 0 || all.length > (stretchPages+1)*pageBytes || !r.takeSeqNos(page.hits, "1") {
+			return all, false, nil
+		}
+		all.hits = append(all.hits, page.hits...)
+		body.SearchAfter, body.Count = page.hits[len(page.hits)-1].Sort, false
+		if !gjson.ValidBytes(body.SearchAfter) {
+			return all, false, nil
+		}
 	}
-	if int64(len(hits)) >= page.total {
-		return hits, end, nil
+	slices.SortFunc(all.hits, bySeqNo)
+	all.hits = slices.CompactFunc(all.hits, func(a, b Hit) bool { return a.SeqNo == b.SeqNo })
+	return all, int64(len(all.hits)) == all.total, nil
+}
+
+func bySeqNo(a, b Hit) int { return cmp.Compare(a.SeqNo, b.SeqNo) }
+
+// takeSeqNos sets each hit's SeqNo from one of its sort values, and reports whether all are in the range.
+func (r seqRange) takeSeqNos(hits []Hit, sortValue string) bool {
+	for i := range hits {
+		value := gjson.GetBytes(hits[i].Sort, sortValue)
+		if hits[i].SeqNo = value.Int(); value.Type != gjson.Number || hits[i].SeqNo <= r.after || hits[i].SeqNo > r.end {
+			return false
+		}
 	}
-	for len(hits) > 0 && hits[len(hits)-1].SeqNo == last {
-		hits = hits[:len(hits)-1]
+	return true
+}
+
+// wholeWrites returns the hits of a sorted page up to the last _seq_no that the
+// page surely has all of, and that number. In a shrunk index several documents share one.
+func wholeWrites(page reply, r seqRange) (hits []Hit, reached int64) {
+	switch {
+	case int64(len(page.hits)) >= page.total:
+		return page.hits, r.end
+	case len(page.hits) == 0:
+		return nil, r.after
 	}
-	return hits, last - 1, nil
+	last := page.hits[len(page.hits)-1]
+	count, _ := slices.BinarySearchFunc(page.hits, last, bySeqNo)
+	return page.hits[:count], last.SeqNo - 1
 }
 
 // nextWidth is the range that would hold a page of size hits, at the density of the last one.
