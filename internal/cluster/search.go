@@ -73,6 +73,11 @@ func (s Server) ShardTiebreaker() []json.RawMessage {
 	return nil
 }
 
+// MustCountWhenSorting reports whether a search that sorts by a field needs
+// `track_total_hits: true` on every page. With less, OpenSearch takes short
+// cuts that drop documents which lack the field.
+func (s Server) MustCountWhenSorting() bool { return s.Flavor == OpenSearch }
+
 // OmitsVectors reports whether hits lack their vectors unless `exclude_vectors` is false.
 func (s Server) OmitsVectors() bool {
 	return s.AtLeast(Elasticsearch, 9, 2) && (s.Major != 0 || s.Serverless)

@@ -13,7 +13,7 @@ import (
 const (
 	// settleWait outlasts the five seconds by which the global checkpoint trails
 	// under an asynchronous translog.
-	settleWait = 8 * time.Second
+	settleWait, settlePause = 8 * time.Second, 200 * time.Millisecond
 	// mostAbsent is how many indices that are gone a position remembers, in order to notice their return.
 	mostAbsent = 256
 )
@@ -100,87 +100,74 @@ func (c *changeReader) noteUnreported(err error) {
 
 // catchUp ends a finite read. A document that was updated before the first round
 // reached it has moved beyond that round's end, and can go on moving. So what
-// a second round leaves is read from a snapshot, which it cannot escape.
+// further rounds leave is read from a snapshot, which it cannot escape.
 func (c *changeReader) catchUp(ctx context.Context) error {
-	states, err := c.awaitSettled(ctx)
-	if err != nil || !slices.ContainsFunc(states, func(s shardState) bool { return s.newest > s.mark.seqNo }) {
-		return err
-	}
-	if err := c.round(ctx, states); err != nil {
-		return err
-	}
-	if states, err = c.surveyAll(ctx); err != nil {
-		return err
-	}
-	var tails []part
-	for _, shard := range states {
-		if shard.newest == shard.mark.seqNo {
-			continue
+	deadline := time.Now().Add(settleWait)
+	for enough := false; ; {
+		states, err := c.surveyAll(ctx)
+		if states = withUnreadWrites(states); err != nil || len(states) == 0 {
+			return err
 		}
-		if len(tails) == 0 || tails[len(tails)-1].index != shard.index {
-			if err := c.refreshWhole(ctx, shard.index); err != nil {
-				return err
+		if enough {
+			return c.refreshThen(ctx, states, c.readTail)
+		}
+		if err := c.round(ctx, states); err != nil {
+			return err
+		}
+		// It is worth a wait to get the position past the writes made before the
+		// start, as the next run would read those again.
+		if enough = !slices.ContainsFunc(states, c.trailsStart) || time.Now().After(deadline); !enough {
+			select {
+			case <-time.After(settlePause):
+			case <-ctx.Done():
+				return context.Cause(ctx)
 			}
 		}
-		tail := shard.part
-		tail.filters = append(tail.filters, fmt.Appendf(nil, `{"range":{"_seq_no":{"gt":%d}}}`, shard.mark.seqNo))
-		tails = append(tails, tail)
-	}
-	// These writes move no position, as earlier ones may still be on their way.
-	return c.readParts(ctx, tails)
-}
-
-// awaitSettled waits a while for the global checkpoints to pass the writes made
-// before the start, so that the next run need not read those again.
-func (c *changeReader) awaitSettled(ctx context.Context) ([]shardState, error) {
-	type shardID struct {
-		index string
-		shard int
-	}
-	atStart := map[shardID]int64{}
-	for _, s := range c.first {
-		atStart[shardID{s.index, s.shard}] = s.newest
-	}
-	unsettled := func(s shardState) bool {
-		newest, known := atStart[shardID{s.index, s.shard}]
-		return known && s.settled < newest
-	}
-	for deadline := time.Now().Add(settleWait); ; {
-		states, err := c.surveyAll(ctx)
-		if err != nil || !slices.ContainsFunc(states, unsettled) || time.Now().After(deadline) {
-			return states, err
-		}
-		select {
-		case <-time.After(200 * time.Millisecond):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
 	}
 }
 
-// round reads each shard up to its global checkpoint. It leaves alone those that are there already.
+func withUnreadWrites(states []shardState) []shardState {
+	return slices.DeleteFunc(slices.Clone(states), func(s shardState) bool { return s.newest <= s.mark.seqNo })
+}
+
+func (c *changeReader) trailsStart(s shardState) bool {
+	return s.settled < s.newest && slices.ContainsFunc(c.first, func(first shardState) bool {
+		return first.index == s.index && first.shard == s.shard && s.settled < first.newest
+	})
+}
+
+// readTail reads all that lies beyond a shard's position. That does not move
+// the position, as earlier writes may still be on their way.
+func (c *changeReader) readTail(ctx context.Context, shard shardState) error {
+	tail := shard.part
+	tail.filters = append(tail.filters, fmt.Appendf(nil, `{"range":{"_seq_no":{"gt":%d}}}`, shard.mark.seqNo))
+	return c.readPart(ctx, tail)
+}
+
+// refreshThen reads shards in parallel, each after its index has been refreshed once.
+func (c *changeReader) refreshThen(ctx context.Context, shards []shardState, read func(context.Context, shardState) error) error {
+	var refreshes sync.Map
+	return inParallel(ctx, c.opts.Concurrency, shards, func(ctx context.Context, shard shardState) error {
+		refresh, _ := refreshes.LoadOrStore(shard.index, sync.OnceValue(func() error { return c.refreshWhole(ctx, shard.index) }))
+		err := refresh.(func() error)()
+		if err == nil {
+			err = read(ctx, shard)
+		}
+		if c.opts.Follow && (indexMissing(err) || indexClosed(err)) {
+			return nil // the next survey finds it gone, or refuses its successor
+		}
+		return err
+	})
+}
+
+// round reads each shard up to its global checkpoint, and leaves alone those
+// with no new write. A shard whose global checkpoint has not moved yet is
+// refreshed too: an idle primary otherwise moves it only every 30 seconds.
 func (c *changeReader) round(ctx context.Context, states []shardState) error {
 	if err := c.noteAbsent(ctx); err != nil {
 		return err
 	}
-	changed := slices.DeleteFunc(slices.Clone(states), func(s shardState) bool { return s.settled <= s.mark.seqNo })
-	refreshes := map[string]func() error{}
-	for _, shard := range changed {
-		refreshes[shard.index] = sync.OnceValue(func() error { return c.refreshWhole(ctx, shard.index) })
-	}
-	return inParallel(ctx, c.opts.Concurrency, changed, func(ctx context.Context, shard shardState) error {
-		err := refreshes[shard.index]()
-		if err == nil {
-			err = c.readWrites(ctx, shard)
-		}
-		switch {
-		case c.opts.Follow && (indexMissing(err) || indexClosed(err)):
-			return nil // the next survey finds it gone, or refuses its successor
-		case err != nil:
-			return fmt.Errorf("reading %v: %w", shard.part, err)
-		}
-		return nil
-	})
+	return c.refreshThen(ctx, withUnreadWrites(states), c.readWrites)
 }
 
 // noteAbsent tells of indices that have left the source, and keeps the position from growing with them for ever.

@@ -85,7 +85,7 @@ func (c *pitCursor) next(ctx context.Context) (reply, error) {
 		return page, err
 	}
 	c.adopt(page)
-	c.body.Count = false
+	c.body.Count = c.reader.mustCount()
 	if len(page.hits) > 0 {
 		if c.body.SearchAfter = slices.Clone(page.hits[len(page.hits)-1].Sort); !gjson.ValidBytes(c.body.SearchAfter) {
 			return page, brokenCursor{errors.New("a hit has no sort values")}

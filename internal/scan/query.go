@@ -48,6 +48,8 @@ func (r *Reader) newSearch(filters ...json.RawMessage) search {
 	return s
 }
 
+func (r *Reader) mustCount() bool { return len(r.sort) > 0 && r.server.MustCountWhenSorting() }
+
 // orderBy gets scores by sorting on them last. With track_scores, every page
 // would score every match.
 func (r *Reader) orderBy(field string) []json.RawMessage {

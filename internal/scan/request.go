@@ -114,7 +114,7 @@ func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string
 			req := searchRequest(index, params, body)
 			page, err = r.fetch(ctx, req, body.Size)
 			switch {
-			case err == nil && page.total < 0 && body.Count != false:
+			case err == nil && page.total < 0 && body.SearchAfter == nil:
 				return cluster.Garbled(req, errors.New("it has no total"))
 			case err == nil:
 				sizer.learn(page)

@@ -150,7 +150,10 @@ func (r *Reader) takeSample(ctx context.Context) (err error) {
 	body, ceiling := r.newSearch(), min(r.opts.BatchSize, r.burst())
 	limited := r.opts.Limit > 0 && r.opts.Partition.whole()
 	if limited {
-		body.Count, ceiling = min(r.opts.Limit, math.MaxInt32), min(ceiling, r.opts.Limit)
+		ceiling = min(ceiling, r.opts.Limit)
+	}
+	if limited && !r.mustCount() {
+		body.Count = min(r.opts.Limit, math.MaxInt32)
 	}
 	r.sizer = sizer{size: min(cautiousSize, ceiling), ceiling: ceiling}
 	r.sample, err = r.fetchRepeatable(ctx, &r.sizer, r.opts.Index, url.Values{"allow_no_indices": {"false"}}, body)

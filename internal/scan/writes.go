@@ -51,7 +51,7 @@ func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 			page, err = c.fetchSorted(ctx, r, &sizer)
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("reading %v: %w", shard.part, err)
 		}
 		const mostlyPresent = 0.99
 		width, dense = nextWidth(r.end-r.after, page.total, sizer.size), float64(page.total) >= mostlyPresent*float64(r.end-r.after)
@@ -63,7 +63,7 @@ func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 			continue
 		}
 		if stalls++; stalls > mostStalls {
-			return fmt.Errorf("the server counted %d documents after _seq_no %d, but returned %d", page.total, mark.seqNo, len(page.hits))
+			return fmt.Errorf("reading %v: the server counted %d documents after _seq_no %d, but returned %d", shard.part, page.total, mark.seqNo, len(page.hits))
 		}
 		// The next number alone may fill a page: ask for it alone, then for all that have it.
 		if r.end == r.after+1 {
