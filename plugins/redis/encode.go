@@ -16,78 +16,6 @@ import (
 	"github.com/esferry/esferry/internal/rawjson"
 )
 
-const (
-	jsonSet = "json.set"
-	set     = "set"
-	hset    = "hset"
-	xadd    = "xadd"
-	sadd    = "sadd"
-	zadd    = "zadd"
-	lpush   = "lpush"
-	rpush   = "rpush"
-	del     = "del"
-)
-
-// command is what the output has to know of one of Redis's commands.
-type command struct {
-	name     string
-	keyType  string // what TYPE says of a key that it has written
-	collects bool   // a key holds many messages
-	appends  bool   // sending it twice stores the message twice
-	remover  string // takes one member out of a collection
-}
-
-var commands = []command{
-	{name: set, keyType: "string"},
-	{name: jsonSet, keyType: "ReJSON-RL"},
-	{name: hset, keyType: "hash"},
-	{name: xadd, keyType: "stream", collects: true, appends: true},
-	{name: sadd, keyType: "set", collects: true, remover: "srem"},
-	{name: zadd, keyType: "zset", collects: true, remover: "zrem"},
-	{name: lpush, keyType: "list", collects: true, appends: true},
-	{name: rpush, keyType: "list", collects: true, appends: true},
-	{name: del},
-}
-
-// Commands lists the values of the `command` field, the default first.
-func Commands() (names []string) {
-	for _, c := range commands {
-		names = append(names, c.name)
-	}
-	return names
-}
-
-// Collects reports whether the named command gathers many messages under one key.
-func Collects(name string) bool {
-	return slices.ContainsFunc(commands, func(c command) bool { return c.collects && strings.EqualFold(c.name, name) })
-}
-
-func commandFields() []*service.ConfigField {
-	return []*service.ConfigField{
-		service.NewStringEnumField("command", Commands()...).
-			Description("The command for each message. `json.set` needs the server's JSON module. `hset` and `xadd` flatten a JSON object into fields.").
-			Default(set).
-			// The stock rule would take the dot in json.set for a path.
-			LintRule(fmt.Sprintf(`root = if !%[1]q.split(", ").contains(this.string().lowercase()) { "command must be one of " + %[1]q }`,
-				strings.Join(Commands(), ", "))),
-		service.NewInterpolatedStringField("key").
-			Description("The key. By default the metadata `_index` and `_id` with a colon between them, or `_index` alone for a stream, set or list.").
-			Examples("order:${! this.order_id }", "orders").Default(""),
-		service.NewInterpolatedStringField("value").
-			Description("What to store in place of the whole message, such as the member of a set.").
-			Example("${! @_id }").Default(""),
-		service.NewInterpolatedStringField("score").
-			Description("The member's score, which `zadd` needs.").
-			Example("${! this.total }").Default(""),
-		service.NewDurationField("ttl").
-			Description("How long a key lives after its last write. Zero sets no expiry.").
-			Example("24h").Default("0s"),
-		service.NewBoolField("replace").
-			Description("Whether `hset` deletes the key first. Otherwise the fields that a message lacks stay in the hash.").
-			Default(false).Advanced(),
-	}
-}
-
 // write is one message's commands, and in the end its outcome.
 type write struct {
 	key      string
@@ -128,13 +56,7 @@ func readEncoder(conf *service.ParsedConfig) (*encoder, error) {
 		return nil, errors.New("del takes no ttl and no value")
 	}
 	e.command = commands[slices.Index(Commands(), name)]
-	var err error
-	if e.key.IsEmpty() && e.collects {
-		e.key, err = adapter.ParseText("key", "${! @_index }")
-	} else if e.key.IsEmpty() {
-		e.key, err = adapter.ParseText("key", "${! @_index }:${! @_id }")
-	}
-	return e, err
+	return e, nil
 }
 
 // expiresApart reports whether the TTL takes a command of its own.
@@ -142,15 +64,12 @@ func (e *encoder) expiresApart() bool { return e.ttlMillis > 0 && e.name != set 
 
 // encode returns a write for each message. One that cannot be made is rejected already.
 func (e *encoder) encode(batch service.MessageBatch) []write {
-	keys := e.key.For(batch)
-	b := batchEncoder{encoder: e, batch: batch, values: e.value.For(batch), scores: e.score.For(batch)}
+	b := batchEncoder{encoder: e, batch: batch, keys: e.key.For(batch), values: e.value.For(batch), scores: e.score.For(batch)}
 	writes := make([]write, len(batch))
 	for i, msg := range batch {
 		w := &writes[i]
 		var err error
-		if w.key, err = keys.At(i); err == nil && w.key == "" {
-			err = errors.New("key: the value is empty")
-		}
+		w.key, err = b.keyAt(i)
 		if err = cmp.Or(msg.GetError(), err); err == nil {
 			w.commands, err = b.commandsAt(i, w.key)
 		}
@@ -163,18 +82,50 @@ func (e *encoder) encode(batch service.MessageBatch) []write {
 
 type batchEncoder struct {
 	*encoder
-	batch          service.MessageBatch
-	values, scores *adapter.BatchText
+	batch                service.MessageBatch
+	keys, values, scores *adapter.BatchText
+
+	// Most messages take one short command, and share these instead of allocating their own.
+	args     []any
+	commands [][]any
+}
+
+func (b *batchEncoder) single(args ...any) [][]any {
+	if b.args == nil {
+		b.args, b.commands = make([]any, 0, len(args)*len(b.batch)), make([][]any, 0, len(b.batch))
+	}
+	b.args = append(b.args, args...)
+	b.commands = append(b.commands, slices.Clip(b.args[len(b.args)-len(args):]))
+	return slices.Clip(b.commands[len(b.commands)-1:])
+}
+
+func (b *batchEncoder) keyAt(i int) (string, error) {
+	if !b.key.IsEmpty() {
+		key, err := b.keys.At(i)
+		if err == nil && key == "" {
+			err = errors.New("key: the value is empty")
+		}
+		return key, err
+	}
+	index, _ := b.batch[i].MetaGet(adapter.MetaIndex)
+	id, _ := b.batch[i].MetaGet(adapter.MetaID)
+	switch {
+	case index != "" && b.collects:
+		return index, nil
+	case index != "" && id != "":
+		return index + ":" + id, nil
+	}
+	return "", errors.New("this message has no index and id to make a key of: set key, or --key")
 }
 
 func (b *batchEncoder) commandsAt(i int, key string) ([][]any, error) {
 	action, _ := b.batch[i].MetaGet(adapter.MetaAction)
 	switch action = strings.ToLower(action); {
 	case b.name == del, action == "delete" && !b.collects:
-		return [][]any{{del, key}}, nil
+		return b.single(del, key), nil
 	case action == "delete" && b.remover != "" && !b.value.IsEmpty():
 		member, err := b.values.At(i)
-		return [][]any{{b.remover, key, member}}, err
+		return b.single(b.remover, key, member), err
 	case action == "", action == "index", action == "create", action == "upsert" && b.name == hset && !b.replace:
 		commands, err := b.store(i, key)
 		if b.expiresApart() {
@@ -192,9 +143,11 @@ func (b *batchEncoder) store(i int, key string) ([][]any, error) {
 	}
 	switch {
 	case b.name == jsonSet:
-		return [][]any{{jsonSet, key, "$", value}}, rawjson.Check(value)
+		return b.single(jsonSet, key, "$", value), rawjson.Check(value)
 	case b.name == set && b.ttlMillis > 0:
-		return [][]any{{set, key, value, "px", b.ttlMillis}}, nil
+		return b.single(set, key, value, "px", b.ttlMillis), nil
+	case b.name == set:
+		return b.single(set, key, value), nil
 	case b.name == hset:
 		return b.storeHash(key, value)
 	case b.name == xadd:
@@ -205,9 +158,9 @@ func (b *batchEncoder) store(i int, key string) ([][]any, error) {
 		if err == nil {
 			err = checkScore(score)
 		}
-		return [][]any{{zadd, key, score, value}}, err
+		return b.single(zadd, key, score, value), err
 	}
-	return [][]any{{b.name, key, value}}, nil
+	return b.single(b.name, key, value), nil
 }
 
 func (b *batchEncoder) valueAt(i int) ([]byte, error) {

@@ -21,11 +21,13 @@ type group struct {
 	redirect string // the node to try next, if the last one named it
 	asking   bool   // that node is still importing the key's slot
 
-	sent []*redis.Cmd // of the current attempt, with MULTI and EXEC
+	first [1]*write // backs writes, as most keys have one
+	// The current attempt's place in its pipeline, with MULTI and EXEC.
+	from, to int
 }
 
 func groupByKey(writes []write) []*group {
-	groups := make([]*group, 0, len(writes))
+	store, groups := make([]group, len(writes)), make([]*group, 0, len(writes))
 	byKey := make(map[string]*group, len(writes))
 	for i := range writes {
 		w := &writes[i]
@@ -34,7 +36,8 @@ func groupByKey(writes []write) []*group {
 		}
 		g := byKey[w.key]
 		if g == nil {
-			g = &group{key: w.key}
+			g = &store[i]
+			g.key, g.writes = w.key, g.first[:0]
 			byKey[w.key], groups = g, append(groups, g)
 		}
 		g.writes = append(g.writes, w)
@@ -42,42 +45,44 @@ func groupByKey(writes []write) []*group {
 	return groups
 }
 
-// queue adds commands to pipe, and returns where their replies will be.
-func (g *group) queue(ctx context.Context, pipe redis.Pipeliner, commands ...[]any) []*redis.Cmd {
+// begin starts the group's part of a pipeline.
+func (g *group) begin(ctx context.Context, pipe redis.Pipeliner) {
 	if g.asking {
 		pipe.Do(ctx, "asking")
 	}
-	sent := make([]*redis.Cmd, len(commands))
-	for i, args := range commands {
-		sent[i] = pipe.Do(ctx, args...)
-	}
-	return sent
+	g.from = pipe.Len()
 }
 
-func (g *group) queueWrites(ctx context.Context, pipe redis.Pipeliner) {
-	commands := g.writes[0].commands
-	if len(g.writes) > 1 || len(commands) > 1 {
-		commands = [][]any{{"multi"}}
-		for _, w := range g.writes {
-			commands = append(commands, w.commands...)
-		}
-		commands = append(commands, []any{"exec"})
+func (g *group) queue(ctx context.Context, pipe redis.Pipeliner) {
+	g.begin(ctx, pipe)
+	several := len(g.writes) > 1 || len(g.writes[0].commands) > 1
+	if several {
+		pipe.Do(ctx, "multi")
 	}
-	g.sent = g.queue(ctx, pipe, commands...)
+	for _, w := range g.writes {
+		for _, args := range w.commands {
+			pipe.Do(ctx, args...)
+		}
+	}
+	if several {
+		pipe.Do(ctx, "exec")
+	}
+	g.to = pipe.Len()
 }
 
 // readReplies gives each write its outcome, or returns the fault that befell them all.
-func (g *group) readReplies() error {
-	for _, cmd := range g.sent {
+func (g *group) readReplies(pipeline []redis.Cmder) error {
+	sent := pipeline[g.from:g.to]
+	for _, cmd := range sent {
 		// A broken connection also marks the commands whose replies had come.
-		if cmd.Val() == nil && cmd.Err() != nil {
+		if cmd.Err() != nil && cmd.(*redis.Cmd).Val() == nil {
 			return cmd.Err()
 		}
 	}
-	if len(g.sent) > 1 {
-		replies, _ := g.sent[len(g.sent)-1].Val().([]any)
-		if len(replies) != len(g.sent)-2 {
-			return fmt.Errorf("EXEC gave %d replies to %d commands", len(replies), len(g.sent)-2)
+	if len(sent) > 1 {
+		replies, _ := sent[len(sent)-1].(*redis.Cmd).Val().([]any)
+		if len(replies) != len(sent)-2 {
+			return fmt.Errorf("EXEC gave %d replies to %d commands", len(replies), len(sent)-2)
 		}
 		for _, w := range g.writes {
 			for _, reply := range replies[:len(w.commands)] {

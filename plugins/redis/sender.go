@@ -125,11 +125,11 @@ func (s *sender) exchange(ctx context.Context, client *redis.Client, groups []*g
 	groups = slices.DeleteFunc(groups, func(g *group) bool { return g.settled })
 	pipe := client.Pipeline()
 	for _, g := range groups {
-		g.queueWrites(ctx, pipe)
+		g.queue(ctx, pipe)
 	}
-	_, _ = pipe.Exec(ctx) // each command holds its own error
+	sent, _ := pipe.Exec(ctx) // each command holds its own error
 	for _, g := range groups {
-		err := g.readReplies()
+		err := g.readReplies(sent)
 		if g.redirect, g.asking = "", false; err == nil {
 			continue
 		}
@@ -161,7 +161,8 @@ func (s *sender) lookAhead(ctx context.Context, client *redis.Client, groups []*
 	pipe := client.Pipeline()
 	types := make([]*redis.Cmd, len(groups))
 	for i, g := range groups {
-		types[i] = g.queue(ctx, pipe, []any{"type", g.key})[0]
+		g.begin(ctx, pipe)
+		types[i] = pipe.Do(ctx, "type", g.key)
 	}
 	_, _ = pipe.Exec(ctx)
 	for i, g := range groups {

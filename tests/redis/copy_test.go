@@ -65,7 +65,7 @@ func TestFlagsThatWouldBeIgnoredOrLoseData(t *testing.T) {
 		"is not one of set, json.set":            {file, s.URL, "--command", "hmset"},
 		"database number":                        {file, s.URL + "/orders"},
 		"DB index is out of range":               {file, s.URL + "/99", "--id", "k"},
-		"finds no value":                         {file, s.URL},
+		"set key, or --key":                      {file, s.URL},
 	} {
 		rig.Run(t, append([]string{"copy"}, args...)...).Failed(cause)
 	}
