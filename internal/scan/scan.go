@@ -139,7 +139,7 @@ func (r *Reader) refreshIfAllowed(ctx context.Context) error {
 		return nil
 	}
 	err := r.refresh(ctx, r.opts.Index, warn)
-	if unavailable(err) && cluster.StatusOf(err) != http.StatusUnauthorized {
+	if unavailable(err) {
 		return warn(err)
 	}
 	return err
@@ -155,7 +155,7 @@ func (r *Reader) takeSample(ctx context.Context) (err error) {
 	if limited && !r.mustCount() {
 		body.Count = min(r.opts.Limit, math.MaxInt32)
 	}
-	r.sizer = sizer{size: min(cautiousSize, ceiling), ceiling: ceiling}
+	r.sizer = r.sizerFrom(cautiousSize, ceiling)
 	r.sample, err = r.fetchRepeatable(ctx, &r.sizer, r.opts.Index, url.Values{"allow_no_indices": {"false"}}, body)
 	if r.total = r.sample.total; limited {
 		r.total = min(r.total, int64(r.opts.Limit))

@@ -11,6 +11,8 @@ import (
 const (
 	// pageBytes is the size of reply to aim at. Larger ones are no faster.
 	pageBytes = 4 << 20
+	// readAheadBytes is what all cursors together aim to hold.
+	readAheadBytes = 4 * pageBytes
 	// cautiousSize is the first page of documents whose size is not known.
 	cautiousSize = 16
 )
@@ -22,14 +24,20 @@ func longestReply(concurrency int) int64 { return max(2*pageBytes, int64(64<<20/
 type sizer struct {
 	size    int
 	ceiling int
+	bytes   int64 // the length of reply to aim at
 	wary    bool // a page has been too large, so documents differ widely
+}
+
+func (r *Reader) sizerFrom(size, ceiling int) sizer {
+	const leastPageBytes = 512 << 10
+	return sizer{size: min(size, ceiling), ceiling: ceiling, bytes: int64(min(pageBytes, max(leastPageBytes, readAheadBytes/r.opts.Concurrency)))}
 }
 
 func (s *sizer) learn(page reply) {
 	if len(page.hits) == 0 {
 		return
 	}
-	fitting := int(int64(len(page.hits)) * pageBytes / int64(page.length))
+	fitting := int(int64(len(page.hits)) * s.bytes / int64(page.length))
 	if s.wary {
 		fitting = min(fitting, 2*s.size)
 	}

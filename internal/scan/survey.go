@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -130,7 +131,7 @@ const cannotTrack = "cannot be read with a checkpoint or followed"
 
 // unsupported explains the refusal of a request that reading by _seq_no cannot do without.
 func (c *changeReader) unsupported(err error, privilege string) error {
-	if !unavailable(err) || indexClosed(err) {
+	if !unavailable(err) || indexClosed(err) || cluster.StatusOf(err) == http.StatusUnauthorized {
 		return err
 	}
 	return fmt.Errorf("%s on %v %s, which takes %s on it and a server that reports sequence numbers: %w", c.opts.Index, c.client, cannotTrack, privilege, err)

@@ -15,8 +15,8 @@ import (
 const (
 	// mostStalls is how often in a row a range may count hits and yield none.
 	mostStalls = 4
-	// A stretch is this many pages' worth of writes, fetched in requests of stretchPage hits.
-	stretchPages, stretchPage = 3, 1000
+	// stretchPage is the size of request in which a stretch, which is a few pages' worth of writes, is fetched.
+	stretchPage = 1000
 )
 
 // seqRange is the writes of a shard after one _seq_no, up to and with another.
@@ -42,7 +42,7 @@ func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 		fetched := false
 		if dense && sizer.size > stretchPage {
 			stretch := r
-			stretch.end = min(r.after+stretchPages*int64(sizer.size), shard.settled)
+			stretch.end = min(r.after+c.stretchPages()*int64(sizer.size), shard.settled)
 			if page, fetched, err = c.fetchStretch(ctx, stretch); fetched {
 				r = stretch
 			}
@@ -74,6 +74,14 @@ func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 	return nil
 }
 
+// stretchPages is the length of a stretch. Longer ones are faster, and each shard that is being read holds one.
+func (c *changeReader) stretchPages() int64 {
+	if min(countShards(c.layout), int64(c.opts.Concurrency)) <= 2 {
+		return 4
+	}
+	return 2
+}
+
 // fetchSorted gets the first page of a range.
 func (c *changeReader) fetchSorted(ctx context.Context, r seqRange, sizer *sizer) (reply, error) {
 	body := c.searchIn(r)
@@ -98,7 +106,7 @@ func (c *changeReader) fetchSorted(ctx context.Context, r seqRange, sizer *sizer
 func (c *changeReader) fetchStretch(ctx context.Context, r seqRange) (all reply, whole bool, err error) {
 	body := c.searchIn(r)
 	body.Sort = slices.Concat(cluster.SortKeys("_doc"), c.orderBy("_seq_no"))
-	sizer := sizer{size: stretchPage, ceiling: stretchPage}
+	sizer := c.sizerFrom(stretchPage, stretchPage)
 	for first := true; first || int64(len(all.hits)) < all.total; first = false {
 		page, err := c.fetchRepeatable(ctx, &sizer, r.shard.index, r.shard.params(), body)
 		if err != nil {
@@ -107,7 +115,7 @@ func (c *changeReader) fetchStretch(ctx context.Context, r seqRange) (all reply,
 		if first {
 			all.total, all.hits = page.total, make([]Hit, 0, r.end-r.after)
 		}
-		if all.length += page.length; len(page.hits) == 0 || all.length > (stretchPages+1)*pageBytes || !r.takeSeqNos(page.hits, "1") {
+		if all.length += page.length; len(page.hits) == 0 || int64(all.length) > (c.stretchPages()+1)*sizer.bytes || !r.takeSeqNos(page.hits, "1") {
 			return all, false, nil
 		}
 		all.hits = append(all.hits, page.hits...)

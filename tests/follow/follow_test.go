@@ -163,3 +163,19 @@ func TestAFollowedIndexThatIsMadeAnewOrGoneEndsTheRun(t *testing.T) {
 	f.Load(f.source, rig.Numbered(3)...)
 	byPattern.Wait().Failed("deleted and made anew")
 }
+
+func TestTheExampleFollowsAnIndex(t *testing.T) {
+	f := newFixture(t, 1, 20)
+	target := f.CreateIndex("target", "")
+	process := rig.Command{
+		Args: []string{"run", rig.Path("config/follow.yaml")},
+		Env:  []string{"ESFERRY_URL=" + f.URL, "ESFERRY_INDEX=" + f.source, "ESFERRY_TARGET_URL=" + f.URL, "ESFERRY_TARGET_INDEX=" + target},
+	}.Start(t)
+	want := rig.Sources(rig.Numbered(20))
+	f.awaitEqual(process, want, target)
+
+	want["3"] = `{"n":-3}`
+	f.put(f.source, "3", want["3"])
+	f.awaitEqual(process, want, target)
+	process.Stop().Succeeded()
+}
