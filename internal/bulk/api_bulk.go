@@ -25,6 +25,8 @@ func (w *Writer) sendBulk(ops []*Op) ([]answer, error) {
 	req := cluster.Request{Method: http.MethodPost, Path: "/_bulk", ContentType: cluster.NDJSON, Query: url.Values{"filter_path": {outcomeFilter}}}
 	if w.conf.Details {
 		req.Query.Set("filter_path", detailsFilter)
+	} else if slices.ContainsFunc(ops, func(op *Op) bool { return op.watched }) {
+		req.Query.Set("filter_path", outcomeFilter+",items.*._index")
 	}
 	if w.conf.Refresh != "" {
 		req.Query.Set("refresh", w.conf.Refresh)

@@ -31,7 +31,7 @@ func (w *Writer) explainConflicts(ops []*Op, answers []answer) error {
 	var addresses []documentAddress
 	for i, op := range ops {
 		switch a := &answers[i]; {
-		case a.status != http.StatusConflict:
+		case a.status != http.StatusConflict, a.explained:
 		case op.generatedID, op.isNamedByID():
 			a.alreadySo = true
 		case op.Action == Create, op.Action == Index && op.Options.IfSeqNo != nil && op.uncertain:

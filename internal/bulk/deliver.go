@@ -72,12 +72,19 @@ func (w *Writer) attempt(ops []*Op) (again []*Op, fault error) {
 		send = w.sendSingle
 	}
 	started := time.Now()
-	answers, err := send(ops)
+	guard, err := w.guard(ops)
+	if err != nil {
+		return ops, err
+	}
+	answers, err := guard.send(send)
 	elapsed := time.Since(started)
 
 	tooLarge := cluster.ClassOf(err) == cluster.TooLarge
 	switch malformed := cluster.StatusOf(err) == http.StatusBadRequest; {
 	case err == nil:
+		if err := guard.review(answers); err != nil {
+			return ops, err
+		}
 	case (tooLarge || malformed) && len(ops) > 1: // halving finds the one to blame
 		if tooLarge {
 			w.mu.Lock()

@@ -19,6 +19,7 @@ type answer struct {
 	diverted     bool  // into Elasticsearch's failure store
 	conflictIn   string
 	alreadySo    bool // the conflict is with this very document
+	explained    bool // the stored document has been compared
 	Details
 }
 

@@ -71,6 +71,7 @@ type Op struct {
 	generatedID bool
 	repeat      repeatability
 	uncertain   bool // an attempt may have been applied unseen
+	watched     bool // its answer must name the index, to show a rollover
 	errors500   int
 
 	// Guarded by the writer's lock.

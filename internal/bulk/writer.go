@@ -29,6 +29,8 @@ type Config struct {
 	Rate         int // the most operations a second; zero is no limit
 	RequestBytes int // the most bytes in a request of several operations
 	RequestOps   int // the most operations in a request; zero is no limit
+
+	Warn func(string) // if set, hears of a promise that cannot be kept
 }
 
 // Writer sends operations to one cluster. It is safe for concurrent use.
@@ -42,6 +44,7 @@ type Writer struct {
 	pace      *pace.Limit
 	seed      maphash.Seed
 	pipelines sync.Map // by index name, whether it has an ingest pipeline of its own
+	targets   sync.Map // by name, a *target
 
 	ctx      context.Context // its cause is why the writer has stopped
 	cancel   context.CancelCauseFunc

@@ -33,7 +33,7 @@ func newBootstrap(conf *service.ParsedConfig, res *service.Resources, client *cl
 		return nil, errors.New("set create_index or data_stream, not both: a stream's settings and mappings go in data_stream.template")
 	}
 	return &bootstrap{
-		provisioner: provision.New(client, res.Logger().Warn),
+		provisioner: provision.New(client, warnIn(res)),
 		indexBody:   indexBody,
 		stream:      stream,
 		ensured:     map[string]bool{},
@@ -88,4 +88,9 @@ func (b *bootstrap) prepare(ctx context.Context, ops []bulk.Op) error {
 		}
 	}
 	return nil
+}
+
+// warnIn logs text as it is: the logger's own Warn would read a % in it as a verb.
+func warnIn(res *service.Resources) func(text string) {
+	return func(text string) { res.Logger().Warnf("%s", text) }
 }

@@ -1,0 +1,129 @@
+package bulk
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+// idsPerLookUp is far below the most hits that a search may ask for.
+const idsPerLookUp = 1000
+
+// storedCopy is a document that has the id of the operation at position.
+type storedCopy struct {
+	position int
+	index    string
+	document gjson.Result // as _mget gives it
+}
+
+// copiesOf returns, by position and oldest first, what the stream holds under the operations' ids.
+func (g *guard) copiesOf(t *target, view *streamView, positions []int) (map[int][]storedCopy, error) {
+	copies := map[int][]storedCopy{}
+	for chunk := range slices.Chunk(positions, idsPerLookUp) {
+		candidates, err := g.candidates(view, chunk)
+		if err == nil && len(candidates) > 0 {
+			err = g.writer.client.Retry().Do(g.writer.ctx, func() error { return g.fetchCopies(candidates) })
+		}
+		if g.writer.mustStop(err) {
+			return nil, err
+		} else if err != nil {
+			t.mu.Lock()
+			t.giveUp(g.writer, err)
+			t.mu.Unlock()
+			break
+		}
+		for _, stored := range candidates {
+			if stored.document.Get("found").Bool() {
+				copies[stored.position] = append(copies[stored.position], stored)
+			}
+		}
+	}
+	return copies, nil
+}
+
+// candidates are the places where the operations' ids may be.
+func (g *guard) candidates(view *streamView, positions []int) (candidates []storedCopy, err error) {
+	last := len(view.indices) - 1
+	var ids []string
+	for _, i := range positions {
+		// A pipeline may store another timestamp than the one that is sent.
+		if op := g.ops[i]; !view.isNewer(op.Body) || g.writer.mayAddFields(op, view.indices[last]) {
+			ids = append(ids, op.ID)
+		}
+	}
+	hits, err := g.writer.locate(view, ids)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range positions {
+		op := g.ops[i]
+		indices := slices.Clone(hits[op.ID])
+		// A get, unlike a search, finds what has not been refreshed.
+		if view.unrefreshed {
+			indices = append(indices, view.indices[last-1])
+		}
+		if op.uncertain && len(indices) > 0 {
+			indices = append(indices, view.indices[last])
+		}
+		slices.SortFunc(indices, func(a, b string) int { return slices.Index(view.indices, a) - slices.Index(view.indices, b) })
+		for _, index := range slices.Compact(indices) {
+			candidates = append(candidates, storedCopy{position: i, index: index})
+		}
+	}
+	return candidates, nil
+}
+
+// locate returns the earlier indices in which a search finds each of the ids.
+func (w *Writer) locate(view *streamView, ids []string) (map[string][]string, error) {
+	indices := map[string][]string{}
+	for len(ids) > 0 {
+		found, err := w.search(view, cluster.Object{
+			"size": len(ids), "_source": false, "sort": []string{"_doc"},
+			"query": cluster.Object{"bool": cluster.Object{"filter": []cluster.Object{
+				{"terms": cluster.Object{"_index": view.earlier()}},
+				{"ids": cluster.Object{"values": ids}},
+			}}},
+		})
+		if err != nil {
+			return nil, err
+		}
+		hits := found.Get("hits.hits").Array()
+		for _, hit := range hits {
+			id := hit.Get("_id").Str
+			indices[id] = append(indices[id], hit.Get("_index").Str)
+		}
+		// An id that is in several indices may have crowded others out of a full page.
+		asked := len(ids)
+		if ids = slices.DeleteFunc(ids, func(id string) bool { return indices[id] != nil }); len(hits) < asked || len(ids) == asked {
+			break
+		}
+	}
+	return indices, nil
+}
+
+func (g *guard) fetchCopies(candidates []storedCopy) error {
+	addresses := make([]documentAddress, len(candidates))
+	for n, stored := range candidates {
+		op := g.ops[stored.position]
+		addresses[n] = documentAddress{stored.index, op.ID, op.Routing}
+	}
+	documents, err := g.writer.fetch(addresses)
+	if err != nil {
+		return err
+	}
+	for n, document := range documents {
+		candidates[n].document = document
+		switch failure := document.Get("error"); failure.Get("type").Str {
+		case "", "index_not_found_exception", "index_closed_exception":
+		case "security_exception":
+			return errors.New(failure.Get("reason").Str)
+		default:
+			return cluster.ItemError(http.StatusServiceUnavailable, failure)
+		}
+	}
+	return nil
+}
