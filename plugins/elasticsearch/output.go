@@ -133,6 +133,12 @@ func (o *output) tally(ops []bulk.Op) (failures []error) {
 
 func (o *output) Close(ctx context.Context) error {
 	o.writer.Close()
+	// An empty input ends the stream, and cuts Open short, before anything is created.
+	if o.bootstrap != nil && o.job.Complete() {
+		if err := o.Open(ctx); err != nil {
+			o.job.Fail(err)
+		}
+	}
 	o.refresher.refresh(ctx)
 	o.client.Close()
 	return o.results.close(ctx)

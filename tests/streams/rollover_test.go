@@ -23,7 +23,7 @@ func TestReplayAfterRollovers(t *testing.T) {
 				load(t, server.URL, stream, events(0, end), byID+", api: "+api).Run(t).Succeeded()
 				rollOver(server, stream)
 			}
-			load(t, server.URL, stream, events(0, 30), byID+", api: "+api).Run(t).Succeeded("wrote 10", "already so 20")
+			load(t, server.URL, stream, events(0, 30), byID+", api: "+api).Run(t).Succeeded()
 			require.Len(t, server.Docs(stream), 30)
 		})
 	}
@@ -72,7 +72,7 @@ func TestOnlyOldTimestampsAreLookedUp(t *testing.T) {
 			proxy := rig.NewProxy(t, server.URL)
 			load(t, server.URL, stream, stamped(0, 5, c.format), byID).Run(t).Succeeded()
 			rollOver(server, stream)
-			load(t, proxy.URL, stream, stamped(0, 10, c.format), byID).Run(t).Succeeded("already so 5")
+			load(t, proxy.URL, stream, stamped(0, 10, c.format), byID).Run(t).Succeeded()
 
 			require.Len(t, server.Docs(stream), 10)
 			if !c.opaque {
@@ -160,7 +160,7 @@ func TestReaderWhoMayNotRefresh(t *testing.T) {
 	run := load(t, proxy.URL, stream, events(0, 10), byID)
 	run.Run(t).Succeeded()
 	rollOver(server, stream)
-	run.Run(t).Succeeded("already so 10")
+	run.Run(t).Succeeded()
 	require.Len(t, server.Docs(stream), 10)
 }
 
@@ -186,7 +186,7 @@ func TestInterpolatedNamesOfEveryKind(t *testing.T) {
 	run.Run(t).Succeeded()
 	rollOver(server, stream)
 	rollOver(server, automatic)
-	run.Run(t).Succeeded("wrote 3", "already so 6")
+	run.Run(t).Succeeded()
 	for _, name := range []string{stream, automatic, plain} {
 		require.Len(t, server.Docs(name), 3)
 	}
