@@ -12,6 +12,7 @@ func Register(env *service.Environment) error {
 	return errors.Join(
 		registerInput(env),
 		registerOutput(env),
+		registerRequest(env),
 		registerCache(env),
 	)
 }

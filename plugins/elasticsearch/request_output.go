@@ -1,0 +1,72 @@
+package elasticsearch
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/job"
+	"github.com/esferry/esferry/internal/request"
+)
+
+func registerRequestOutput(env *service.Environment) error {
+	if err := adapter.Free("output", requestName, env.WalkOutputs); err != nil {
+		return err
+	}
+	return env.RegisterBatchOutput(requestName, requestOutputSpec(),
+		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+			fields, fallback := adapter.ReadFields(conf), adapter.DefaultBatching()
+			if fields.OneOf("format", request.JSON, request.NDJSON, request.Array) != request.JSON {
+				// Time enough to fill calls, on several paths at once.
+				fallback = service.BatchPolicy{Count: 10 * messagesPerCall, ByteSize: 4 << 20, Period: "100ms"}
+			}
+			policy, maxInFlight, err := adapter.OrderedBatching(env, conf, fallback)
+			if err != nil {
+				return nil, policy, 0, err
+			}
+			perCall := fields.Count(adapter.FieldBatching, "count")
+			if perCall == 0 && (fields.Count(adapter.FieldBatching, "byte_size") > 0 || policy.Check != "") {
+				perCall = math.MaxInt
+			}
+			requester, err := newRequester(conf, res, perCall)
+			return adapter.NewOutput(res, &requestOutput{requester, adapter.Job(res)}), policy, maxInFlight, err
+		})
+}
+
+type requestOutput struct {
+	*requester
+	job *job.Job
+}
+
+func (o *requestOutput) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
+	messages := o.messagesOf(batch)
+	pending := o.sender.Prepare(messages)
+	if err := turn.InOrder(pending.Submit); err != nil {
+		return slices.Repeat([]error{err}, len(batch))
+	}
+	pending.Wait(ctx)
+
+	failures := make([]error, len(batch))
+	for i := range messages {
+		switch rejected, unconfirmed := pending.Outcome(&messages[i]); {
+		case unconfirmed != nil:
+			failures[i] = unconfirmed
+		case rejected != nil:
+			failures[i] = adapter.Reject(batch[i], rejected)
+		case slices.ContainsFunc(messages[i].Operations, func(op *request.Operation) bool { return !op.AlreadySo }):
+			o.job.Written.Add(1)
+		default:
+			o.job.AlreadySo.Add(1)
+		}
+	}
+	if o.results != nil {
+		turn.WaitForEarlier()
+	}
+	if err := o.report(ctx, messages); err != nil {
+		return slices.Repeat([]error{err}, len(batch))
+	}
+	return failures
+}
