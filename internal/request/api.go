@@ -1,7 +1,6 @@
 package request
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -107,19 +106,16 @@ func (a api) hiddenFailure(reply gjson.Result) error {
 		return nil
 	}
 	if len(failures) > 0 {
-		first := failures[0]
-		cause := cluster.ItemError(int(first.Get("status").Int()), gjson.Parse(cmp.Or(first.Get("cause").Raw, objectOrNothing(first.Get("reason")), first.Raw)))
-		return fmt.Errorf("the reply holds %d failures, the first: %s", len(failures), cause.Error())
+		cause := failures[0]
+		for _, key := range []string{"cause", "reason"} { // of a write, or of a shard's search
+			if inner := cause.Get(key); inner.IsObject() {
+				cause = inner
+			}
+		}
+		return fmt.Errorf("%d of its parts failed, the first with: %s", len(failures), cluster.ItemError(int(failures[0].Get("status").Int()), cause).Error())
 	}
 	if reply.Get("timed_out").Bool() {
 		return errors.New("the call timed out on the server, so its work is incomplete")
 	}
 	return nil
-}
-
-func objectOrNothing(value gjson.Result) string {
-	if value.IsObject() {
-		return value.Raw
-	}
-	return ""
 }

@@ -29,13 +29,14 @@ type Operation struct {
 	Done      bool  // false if the sender stopped too early
 	Err       error // why it was rejected
 
-	values     [][]byte // JSON texts, each on one line unless the format is JSON
-	wholeReply []byte   // nil for an item
-	item       string   // its part of the reply
-	document   string   // empty where order does not matter
-	repeatable bool
-	uncertain  bool // an attempt may have been applied unseen
-	errors500  int
+	values      [][]byte // JSON texts, each on one line unless the format is JSON
+	wholeReply  []byte   // nil for an item
+	item        string   // its part of the reply
+	document    string   // empty where order does not matter
+	repeatable  bool
+	conditional bool // a second attempt would be refused
+	uncertain   bool // an attempt may have been applied unseen
+	errors500   int
 }
 
 func (op *Operation) reject(reason error) { op.Done, op.Err = true, reason }
@@ -126,6 +127,7 @@ func bulkItem(t Target, values [][]byte) (op *Operation, lines int, err error) {
 	if op.ID != "" {
 		op.document = op.Index + "/" + op.ID
 	}
+	op.conditional = op.Action == "create" || line.Get(op.Action+".version").Exists() || line.Get(op.Action+".if_seq_no").Exists()
 	op.repeatable = op.ID != "" && (op.Action != "update" || (len(values) > 1 && isPlainUpdate(values[1])))
 	if op.Action == "delete" {
 		return op, 1, nil

@@ -134,7 +134,7 @@ func settle(t Target, ops []*Operation, answers []answer) (fault error) {
 	for i, op := range slices.Backward(ops) {
 		blocked[i] = fixed[op.document]
 		applied := answers[i].failure == nil
-		if op.document != "" && ((applied && op.Action == "create") || (!op.repeatable && (applied || cluster.MayHaveApplied(answers[i].failure)))) {
+		if op.document != "" && ((applied && op.conditional) || (!op.repeatable && (applied || cluster.MayHaveApplied(answers[i].failure)))) {
 			fixed[op.document] = true
 		}
 	}

@@ -71,9 +71,9 @@ func item(action, id, body string) string {
 func TestPutAndDelete(t *testing.T) {
 	f := newFixture(t)
 	reasons := f.send(`method: PUT, exclude: [id], headers: {X-Opaque-Id: ours}, `+byID,
-		`{"id":"a/b?c#d%e +","n":9007199254740993}`, `{"id":"..","n":1.10}`, `{"n":3}`, `{"id":"x","n":"text"`)
+		`{"id":"a/b?c#d%e +","n":9007199254740993}`, `{"id":"..","m":1.10}`, `{"n":3}`, `{"id":"x","n":"text"`)
 	requireReasons(t, reasons, "params.id", "params.id")
-	require.Equal(t, map[string]string{"a/b?c#d%e +": `{"n":9007199254740993}`, "..": `{"n":1.10}`}, f.Sources(f.index))
+	require.Equal(t, map[string]string{"a/b?c#d%e +": `{"n":9007199254740993}`, "..": `{"m":1.10}`}, f.Sources(f.index))
 	require.Equal(t, "ours", f.proxy.Requests(isCall)[0].Header.Get("X-Opaque-Id"))
 
 	require.Empty(t, f.send(`method: DELETE, `+byID, `{"id":".."}`, `{"id":"absent"}`))
@@ -122,7 +122,7 @@ func TestGroupsByPath(t *testing.T) {
 func TestBulkItemsFailAlone(t *testing.T) {
 	f := newFixture(t, rig.When(rig.IsBulk, rig.RejectOnce(429, "busy")))
 	records := rig.WriteFile(t, "results.jsonl", "")
-	reasons := f.send(`format: ndjson, path: '/INDEX/_bulk?filter_path=took', exclude: [secret], results: {file: {path: `+records+`}}`,
+	reasons := f.send(`format: ndjson, path: '/INDEX/_bulk?filter_path=items.*._*,items.*.result', exclude: [secret], results: {file: {path: `+records+`}}`,
 		item("index", "a", `{"n":1,"secret":2}`), item("index", "bad", `{"n":"text"}`),
 		item("index", "busy", `{"n":1}`), item("index", "busy", `{"n":2}`), item("delete", "absent", ""),
 		`{"n":5}`, item("update", "a", `{"nonsense":1}`), item("index", "two", ""), `{"n":7}`, item("index", "half", ""))
@@ -130,7 +130,8 @@ func TestBulkItemsFailAlone(t *testing.T) {
 	require.Equal(t, map[string]string{"a": `{"n":1}`, "busy": `{"n":2}`, "two": `{"n":7}`}, f.Sources(f.index))
 	written := rig.ReadFile(t, records)
 	require.Equal(t, `["a","bad","busy","busy","absent",null,"a","two",null]`, gjson.Get(written, "..#.id").Raw)
-	require.Equal(t, `["created","rejected"]`, gjson.Get(written, "..[0.result,1.result]").Raw)
+	require.JSONEq(t, `{"index":"`+f.index+`","id":"a","action":"index","status":201,"result":"created","version":1,"error":null}`, gjson.Get(written, "..0").Raw)
+	require.Equal(t, "rejected", gjson.Get(written, "..1.result").Str)
 }
 
 func TestLostReplies(t *testing.T) {
