@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"syscall"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -55,7 +53,7 @@ func (a attempt) failed(nack error) (again service.MessageBatch, verdict error) 
 		}
 		_, rejected := ParseRejection(failure.Error())
 		switch msg := a.originals[i]; {
-		case errors.Is(failure, ErrHalted), isFileFault(failure):
+		case errors.Is(failure, ErrHalted):
 			return nil, failure
 		case rejected:
 			verdict = cmp.Or(verdict, error(&unhandledError{failure.Error()}))
@@ -66,13 +64,6 @@ func (a attempt) failed(nack error) (again service.MessageBatch, verdict error) 
 		}
 	}
 	return again, cmp.Or(verdict, retry.Transient(fmt.Errorf("the output keeps failing: %s", nack.Error())))
-}
-
-// isFileFault reports whether err is one such as a full disk, which no replay
-// will mend. A broken pipe is that of a subprocess, which is started again.
-func isFileFault(err error) bool {
-	_, onFile := errors.AsType[*fs.PathError](err)
-	return onFile && !errors.Is(err, syscall.EPIPE)
 }
 
 // WriteToChild writes messages to a component's own child output, and repeats those that fail.

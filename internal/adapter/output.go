@@ -79,10 +79,17 @@ func (r *Reporter) rejected(rejection *Rejection) {
 	case logged == loggedRejections+1:
 		r.res.Logger().Warn("Further rejections are counted, not logged")
 	}
-	if s, supervised := r.job.Supervision(); supervised && !s.Handled(configPath(r.res)) {
+	if !r.Handled() {
 		r.endedRun.Store(true)
 		r.job.Fail(&unhandledError{rejection.Error()})
 	}
+}
+
+// Handled reports whether a message that this output fails is left to something
+// above it: a fallback, or the host of a run that has no supervisor.
+func (r *Reporter) Handled() bool {
+	s, supervised := r.job.Supervision()
+	return !supervised || s.Handled(configPath(r.res))
 }
 
 type unhandledError struct{ rejection string }

@@ -29,6 +29,8 @@ type Supervision struct {
 type Job struct {
 	Counts
 	Progress
+	// HeldBack is set once an output has acknowledged what it keeps only if the run completes.
+	HeldBack atomic.Bool
 
 	stopping chan struct{}
 	aborted  chan struct{}

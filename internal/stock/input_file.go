@@ -8,7 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service/codec"
 )
 
-func fileSpec() *service.ConfigSpec {
+func fileInputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Stable().
 		Categories("Local").

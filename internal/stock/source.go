@@ -141,9 +141,21 @@ func (s *source) readAll(ctx context.Context, emit func(adapter.Batch) error) er
 }
 
 func (s *source) remove(path string) {
-	if err := os.Remove(path); err != nil {
-		adapter.Fail(s.res, fmt.Errorf("%s: %w", fieldDeleteOnFinish, err))
+	remove := func() {
+		if err := os.Remove(path); err != nil {
+			adapter.Fail(s.res, fmt.Errorf("%s: %w", fieldDeleteOnFinish, err))
+		}
 	}
+	job := adapter.Job(s.res)
+	if !job.HeldBack.Load() {
+		remove()
+		return
+	}
+	job.AtExit(func() {
+		if job.Complete() {
+			remove()
+		}
+	})
 }
 
 type metadatum struct {

@@ -134,6 +134,7 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 	clear(o.records)
 	if o.job.Written.Add(written); o.writer.HoldsBack() {
 		o.heldBack += written
+		o.job.HeldBack.Store(true)
 	}
 	return o.reporter.Report(batch, failures)
 }

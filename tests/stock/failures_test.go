@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -75,11 +76,34 @@ func TestAFullDiskEndsTheRun(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has /dev/full")
 	}
+	const full = "{file: {path: /dev/full}}"
 	eachInput(t, "", strings.Repeat("line\n", 100000), func(t *testing.T, to func(string) rig.Command, file string) {
-		result := to("{file: {path: /dev/full}}").Run(t).Failed("esferry: write /dev/full: no space left on device")
-		require.Less(t, strings.Count(result.Stderr, "\n"), 10000)
-		require.FileExists(t, file)
+		for _, output := range []string{full, "{broker: {outputs: [" + full + ", {drop: {}}]}}"} {
+			result := to(output).Run(t).Failed("esferry: write /dev/full: no space left on device")
+			require.Less(t, strings.Count(result.Stderr, "\n"), 1000)
+			require.FileExists(t, file)
+		}
 	})
+
+	command := rig.Pipeline(t, "output: {fallback: ["+full+", {stdout: {}}]}")
+	command.Stdin = strings.NewReader("saved\n")
+	require.Equal(t, "saved\n", command.Run(t).Succeeded().Stdout)
+}
+
+func TestNoFileIsDeletedBeforeItsCopyIsKept(t *testing.T) {
+	t.Parallel()
+	good, bad := rig.WriteFile(t, "good", "{}\n"), rig.WriteFile(t, "bad", "{}\n{cut")
+	target := filepath.Join(t.TempDir(), "all.jsonl")
+	run := func(paths string) rig.Result {
+		return rig.RunPipeline(t, fmt.Sprintf(`
+input: {file: {paths: [%s], scanner: {json_documents: {}}, delete_on_finish: true}}
+output: {document_file: {path: %q, mode: replace}}`, paths, target))
+	}
+	run(good + ", " + bad).Failed("message 2")
+	require.FileExists(t, good)
+	run(good).Succeeded()
+	require.NoFileExists(t, good)
+	require.Equal(t, "{}\n", rig.ReadFile(t, target))
 }
 
 func pipe(t *testing.T) (reader, writer *os.File) {
@@ -131,12 +155,23 @@ func TestAClosedStdoutEndsTheRun(t *testing.T) {
 	}
 }
 
-func TestStdoutCodecs(t *testing.T) {
+func TestOutputCodecs(t *testing.T) {
 	t.Parallel()
-	for codec, want := range map[string]string{"lines": "a\nb;\n", "delim:;": "a;b;", "append": "ab;", "all-bytes": "ab;"} {
-		command := rig.Pipeline(t, fmt.Sprintf("input: {stdin: {}}\noutput: {stdout: {codec: %q}}", codec))
-		command.Stdin = strings.NewReader("a\nb;\n")
-		require.Equal(t, want, command.Run(t).Succeeded().Stdout, codec)
+	for codec, want := range map[string]struct{ stdout, file string }{
+		"lines":     {"a\nb;\nac\n", "a\nac\n"},
+		"delim:;":   {"a;b;ac;", "a;ac;"},
+		"append":    {"ab;ac", "aac"},
+		"all-bytes": {"ab;ac", "ac"},
+	} {
+		command := rig.Pipeline(t, fmt.Sprintf(`
+output:
+  broker:
+    outputs:
+      - stdout: {codec: %[1]q}
+      - file: {codec: %[1]q, path: 'new/${! content().slice(0, 1) }'}`, codec))
+		command.Stdin, command.Dir = strings.NewReader("a\nb;\nac\n"), t.TempDir()
+		require.Equal(t, want.stdout, command.Run(t).Succeeded().Stdout, codec)
+		require.Equal(t, want.file, rig.ReadFile(t, filepath.Join(command.Dir, "new", "a")), codec)
 	}
 	rig.RunPipeline(t, "output: {stdout: {codec: words}}").Failed(`"words" is not one of`)
 }
