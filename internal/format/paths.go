@@ -75,7 +75,7 @@ func matchFiles(pattern string) ([]file, error) {
 	for _, path := range paths {
 		// As in a shell. Hidden files are editors' leftovers and the
 		// unfinished output of other runs.
-		if isHidden(path) && !isHidden(pattern) {
+		if (isHidden(path) && !isHidden(pattern)) || isManifest(path) {
 			continue
 		}
 		info, err := os.Stat(path)

@@ -190,6 +190,10 @@ func (t *target) openInPlace() error {
 		f.Close()
 		return t.errHoldsData()
 	}
+	if err := t.dropManifest(); err != nil {
+		f.Close()
+		return cannot("write", t.name, err)
+	}
 	t.file = f
 	syncDirectory(t.path)
 	return nil
@@ -253,6 +257,9 @@ func (t *target) commit() error {
 	}
 	if err == nil {
 		err = t.file.Close()
+	}
+	if err == nil && replace {
+		err = t.dropManifest()
 	}
 	if err == nil && replace {
 		err = os.Rename(t.file.Name(), t.path)
