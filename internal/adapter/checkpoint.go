@@ -76,7 +76,7 @@ func OpenCheckpoint[P any](ctx context.Context, c CheckpointConfig, source map[s
 	if !c.Enabled() {
 		return nil, nil
 	}
-	identity := checkpoint.Identity{Source: source, Target: c.target}
+	identity := checkpoint.Identity{Source: source, Target: c.target, CurrentTarget: escortOf(c.res).Target}
 	return checkpoint.Open[P](ctx, c.store, identity, func(cause error) { Fail(c.res, cause) })
 }
 

@@ -115,7 +115,12 @@ func (in *input) Connect(ctx context.Context) error {
 	return nil
 }
 
-func (in *input) emit(batch Batch) error {
+func (in *input) emit(batch Batch) (err error) {
+	if admit := escortOf(in.res).Admit; admit != nil {
+		if batch.Messages, err = admit(in.ctx, batch.Messages); err != nil {
+			return err
+		}
+	}
 	d, err := in.window.admit(in.ctx, batch)
 	if err != nil {
 		return err

@@ -162,7 +162,11 @@ func (c *Checkpoint[P]) saveOnMove(running, saves context.Context) {
 }
 
 func (c *Checkpoint[P]) write(ctx context.Context, position json.RawMessage) error {
-	data, err := json.Marshal(record{Version: formatVersion, Identity: c.identity, Position: position})
+	identity := c.identity
+	if identity.CurrentTarget != nil {
+		identity.Target = identity.CurrentTarget()
+	}
+	data, err := json.Marshal(record{Version: formatVersion, Identity: identity, Position: position})
 	if err == nil {
 		err = c.store.Save(ctx, append(data, '\n'))
 	}

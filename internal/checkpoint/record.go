@@ -21,6 +21,8 @@ type Identity struct {
 	Source map[string]string `json:"source"`
 	// Target identifies where the messages went. It may be empty.
 	Target string `json:"target,omitempty"`
+	// CurrentTarget, if not nil, gives the Target to save: one that has grown since it was checked.
+	CurrentTarget func() string `json:"-"`
 }
 
 // record is the stored form. It has no position until the first one is saved.

@@ -98,8 +98,10 @@ func (o Options) Identity() map[string]string {
 	if canonical(query) == `{"match_all":{}}` {
 		query = nil
 	}
+	// Which system indices have to be excluded changes as the server adds them.
+	names := slices.DeleteFunc(strings.Split(o.withDefaults().Index, ","), func(name string) bool { return strings.HasPrefix(name, "-.") })
 	return map[string]string{
-		"index":     o.withDefaults().Index,
+		"index":     strings.Join(names, ","),
 		"query":     canonical(query),
 		"fields":    strings.Join(slices.Sorted(slices.Values(o.Fields)), ","),
 		"partition": o.Partition.String(),

@@ -1,0 +1,28 @@
+package adapter
+
+import (
+	"context"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+)
+
+// Escort is how a command stays with the pipeline that it has built. Either field may be nil.
+type Escort struct {
+	// Admit sees each batch of our inputs before anything else does, and returns
+	// the messages to go on with. Its error ends the input, whereas a processor's
+	// would only reject the messages, and let the checkpoint pass them.
+	Admit func(context.Context, service.MessageBatch) (service.MessageBatch, error)
+	// Target takes the place of checkpoint.target in each save, for a target that grows.
+	Target func() string
+}
+
+type escortKey struct{}
+
+// SetEscort must be called before the stream runs.
+func SetEscort(res *service.Resources, escort Escort) { res.SetGeneric(escortKey{}, escort) }
+
+func escortOf(res *service.Resources) Escort {
+	set, _ := res.GetGeneric(escortKey{})
+	escort, _ := set.(Escort)
+	return escort
+}
