@@ -156,8 +156,12 @@ func (g *guard) undoRepeats(watch watch, answers []answer) error {
 	}
 	t := watch.target
 	t.mu.Lock()
-	// A view that was made while this request was under way may not have counted its documents.
-	t.outdated = t.outdated || (watch.view != nil && t.view != watch.view)
+	// A view that was made while this request was under way may not have counted what it put into an earlier index.
+	if t.view != nil && t.view != watch.view {
+		t.outdated = t.outdated || slices.ContainsFunc(watch.positions, func(i int) bool {
+			return answers[i].status == http.StatusCreated && slices.Contains(t.view.earlier(), answers[i].StoredIndex)
+		})
+	}
 	t.mu.Unlock()
 	if len(overtaken) == 0 {
 		return nil

@@ -191,3 +191,19 @@ func TestInterpolatedNamesOfEveryKind(t *testing.T) {
 		require.Len(t, server.Docs(name), 3)
 	}
 }
+
+func TestRolloversAmidParallelRequests(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	stream := newStream(server, "")
+	load(t, server.URL, stream, events(0, 1500), byID).Run(t).Succeeded()
+	roll := func(r *rig.Request) *rig.Reply {
+		rollOver(server, stream)
+		return r.Forward()
+	}
+	proxy := rig.NewProxy(t, server.URL, rig.When(rig.IsBulk, rig.Nth(3, roll)), rig.When(rig.IsBulk, rig.Nth(20, roll)), rig.When(rig.IsBulk, rig.Every(9, rig.DropReply)))
+	load(t, proxy.URL, stream, events(0, 4000)+events(1000, 2500), byID+", max_request_size: 10KB, concurrency: 4").Run(t).Succeeded()
+
+	require.Len(t, server.Docs(stream), 4000)
+	require.LessOrEqual(t, len(proxy.Requests(rig.Endpoint("_refresh"))), 10, "the stream is measured again only for a rollover")
+}
