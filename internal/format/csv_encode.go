@@ -14,6 +14,8 @@ type columnSet struct {
 	parents map[string]bool // the paths that have columns below them
 	// hollow holds the columns that were found with nothing but null or {}.
 	hollow map[string]bool
+	// whole holds the announced columns, which keep an object in one cell.
+	whole map[string]bool
 
 	cells []gathered
 	path  []byte
@@ -28,7 +30,14 @@ type gathered struct {
 }
 
 func newColumnSet() *columnSet {
-	return &columnSet{at: map[string]int{}, parents: map[string]bool{}, hollow: map[string]bool{}}
+	return &columnSet{at: map[string]int{}, parents: map[string]bool{}, hollow: map[string]bool{}, whole: map[string]bool{}}
+}
+
+func (s *columnSet) announce(names []string) {
+	s.add(names...)
+	for _, name := range names {
+		s.whole[name] = true
+	}
 }
 
 func (s *columnSet) add(names ...string) {
@@ -49,6 +58,7 @@ func (s *columnSet) add(names ...string) {
 // settled returns the set without the hollow columns that turned out to be objects.
 func (s *columnSet) settled() *columnSet {
 	final := newColumnSet()
+	final.whole = s.whole
 	final.add(slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return s.hollow[name] && s.parents[name] })...)
 	return final
 }
@@ -81,7 +91,7 @@ func (s *columnSet) gatherObject(object []byte, grow, listed bool, depth int) {
 func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
 	at, known := s.at[string(s.path)]
 	empty := isNull(value) || value[0] == '{' && value[nextToken(value, 1)] == '}'
-	parent := (value[0] == '{' || value[0] == '[' || empty) && s.parents[string(s.path)]
+	parent := (value[0] == '{' || value[0] == '[' || empty) && s.parents[string(s.path)] && !s.whole[string(s.path)]
 	// A hollow column does not settle whether its field is an object.
 	open := !known || grow && s.hollow[string(s.path)]
 	length := len(s.path)

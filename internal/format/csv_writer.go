@@ -72,7 +72,7 @@ func (t *tableWriter) start() (err error) {
 		return nil
 	}
 	if t.started = true; t.announced != nil {
-		t.columns.add(t.announced()...)
+		t.columns.announce(t.announced())
 	}
 	switch {
 	case t.out.mode != Replace:

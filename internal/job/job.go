@@ -44,7 +44,7 @@ type Job struct {
 	busy        int
 	idle        chan struct{} // closed while busy is zero
 	cleanups    []func()
-	columns     []string
+	columns     func() []string
 }
 
 // New returns a job that nothing supervises yet.
@@ -203,18 +203,23 @@ func (j *Job) Finish(ctx context.Context) {
 }
 
 // SetColumns lets an input that knows its fields announce them, as dotted
-// paths, before its first message, for outputs that write a header.
-func (j *Job) SetColumns(columns []string) {
+// paths, before its first message. Only an output that writes a header has
+// the function called, and only once.
+func (j *Job) SetColumns(columns func() []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.columns = columns
+	j.columns = sync.OnceValue(columns)
 }
 
-// Columns returns what SetColumns was given, or nil.
+// Columns returns the announced columns, or nil.
 func (j *Job) Columns() []string {
 	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.columns
+	columns := j.columns
+	j.mu.Unlock()
+	if columns == nil {
+		return nil
+	}
+	return columns()
 }
 
 func isClosed(signal chan struct{}) bool {
