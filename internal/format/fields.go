@@ -164,9 +164,9 @@ func (f *field) mapping() []byte {
 	case seen == kindDate:
 		return []byte(`{"type":"date"}`)
 	case seen == kindInteger:
-		return []byte(`{"type":"long"}`)
+		return []byte(`{"type":"long","coerce":false}`) // or a later 2.5 would be indexed as 2
 	case seen&^(kindInteger|kindBigInteger) == 0:
-		return []byte(`{"type":"keyword"}`) // the one type that keeps every digit
+		return []byte(`{"type":"keyword","meta":{"values":"integers"}}`) // the one type that keeps every digit; SQL reads the mark
 	case seen&^numberKinds == 0:
 		return []byte(`{"type":"double"}`)
 	}

@@ -19,7 +19,7 @@ func TestLookAheadMapsEveryColumn(t *testing.T) {
 	first := writeFile(t, "a.csv", "_id,zip,n,x,big,day,ok,u.name,none\na,10001,1,3,1,2024-01-31,true,x,\n")
 	second := writeFile(t, "b.csv", "zip,x,big,day\n00501,2.5,99926275868403174266,1/31/2024 9:00\n")
 	require.JSONEq(t, `{
-		"zip":"TEXT", "n":{"type":"long"}, "x":{"type":"double"}, "big":{"type":"keyword"},
+		"zip":"TEXT", "n":{"type":"long","coerce":false}, "x":{"type":"double"}, "big":{"type":"keyword","meta":{"values":"integers"}},
 		"day":{"type":"date"}, "ok":{"type":"boolean"}, "u":{"properties":{"name":"TEXT"}}
 	}`, propertiesOf(t, first, second))
 	require.Len(t, readPaths(Auto, first, second).records, 2)
@@ -60,7 +60,7 @@ func TestTableFromAPipe(t *testing.T) {
 	path, w := pipe(t)
 	send(t, w, "a,b\n1,2\n01,3\n")
 	require.NoError(t, w.Close())
-	require.JSONEq(t, `{"a":"TEXT","b":{"type":"long"}}`, propertiesOf(t, path))
+	require.JSONEq(t, `{"a":"TEXT","b":{"type":"long","coerce":false}}`, propertiesOf(t, path))
 	require.Equal(t, []string{`{"a":"1","b":2}`, `{"a":"01","b":3}`}, readPaths(Auto, path).bodies())
 }
 
