@@ -1,0 +1,202 @@
+package schema
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/match"
+)
+
+// defaults are the index settings that change what a mapping means.
+type defaults struct {
+	ignoreAbove     int
+	coerce          bool
+	ignoreMalformed bool
+	searchAnalyzer  bool
+	fieldsOverflow  bool // fields past the limit are stored without being mapped
+}
+
+// logsIgnoreAbove is Elasticsearch's unlisted default in the logsdb index mode.
+const logsIgnoreAbove = 8191
+
+func readDefaults(settings gjson.Result) defaults {
+	d := defaults{
+		ignoreAbove:     NoLimit,
+		coerce:          flag(settings.Get("mapping.coerce"), true),
+		ignoreMalformed: flag(settings.Get("mapping.ignore_malformed"), false),
+		searchAnalyzer:  settings.Get("analysis.analyzer.default_search").Exists(),
+		fieldsOverflow:  flag(settings.Get("mapping.total_fields.ignore_dynamic_beyond_limit"), false),
+	}
+	if settings.Get("mode").Str == "logsdb" {
+		d.ignoreAbove, d.ignoreMalformed = logsIgnoreAbove, true
+	}
+	if limit := settings.Get("mapping.ignore_above"); limit.Exists() {
+		d.ignoreAbove = int(limit.Int())
+	}
+	return d
+}
+
+func flag(value gjson.Result, otherwise bool) bool {
+	if value.Exists() {
+		return value.Bool()
+	}
+	return otherwise
+}
+
+// mapping is shared by indices that are mapped alike.
+type mapping struct {
+	indices []string
+	columns map[string]Definition
+	// open says, for the root ("") and each column, whether documents may hold
+	// fields below it that are not mapped.
+	open map[string]bool
+
+	defaults defaults
+	source   gjson.Result
+	copiedTo []string
+}
+
+func readMapping(root gjson.Result, d defaults) *mapping {
+	m := &mapping{columns: map[string]Definition{}, open: map[string]bool{}, defaults: d, source: root.Get("_source")}
+	m.readObject(root, "", "", false)
+	for _, section := range []string{"runtime", "derived"} {
+		for name, spec := range root.Get(section).ForEach {
+			field := Field{Path: name.Str, Source: name.Str, Type: spec.Get("type").Str, Format: spec.Get("format").Str}
+			field.InSource = !spec.Get("script").Exists()
+			m.columns[name.Str] = Definition{Field: field}
+		}
+	}
+	names := slices.Sorted(maps.Keys(m.columns))
+	for _, name := range names {
+		column := m.columns[name]
+		column.Borrows = column.Borrows || slices.Contains(m.copiedTo, column.Source)
+		m.columns[name] = column
+	}
+	for _, name := range names {
+		if m.columns[name].Role == MultiField {
+			m.pair(name, m.columns[name].Source)
+		}
+	}
+	for _, name := range names {
+		if alias := m.columns[name]; alias.Role == Alias {
+			target := m.columns[alias.Path]
+			target.Role = Alias
+			m.columns[name] = target
+		}
+	}
+	return m
+}
+
+func (m *mapping) readObject(object gjson.Result, path, nested string, open bool) {
+	if dynamic := object.Get("dynamic"); dynamic.Exists() {
+		open = strings.HasPrefix(dynamic.String(), "false")
+	}
+	enabled := flag(object.Get("enabled"), true)
+	m.open[path] = open || !enabled || m.defaults.fieldsOverflow
+	for key, spec := range object.Get("properties").ForEach {
+		name := strings.TrimPrefix(path+"."+key.Str, ".")
+		field := m.readField(spec, name, name, nested)
+		if !enabled {
+			field.Searchable, field.Sortable = false, false
+			m.columns[name], m.open[name] = Definition{Field: field}, true
+			continue
+		}
+		m.columns[name] = Definition{Field: field}
+		switch field.Type {
+		case "alias":
+			m.columns[name] = Definition{Field: Field{Path: spec.Get("path").Str}, Role: Alias}
+		case "object":
+			m.readObject(spec, name, nested, open)
+		case "nested":
+			m.readObject(spec, name, name, open)
+		default:
+			m.open[name] = field.Kind() == Untyped // such as flattened and geo_point
+		}
+		for key, spec := range spec.Get("fields").ForEach {
+			multi := m.readField(spec, name+"."+key.Str, name, nested)
+			m.columns[multi.Path] = Definition{Field: multi, Role: MultiField}
+		}
+		for _, target := range spec.Get("copy_to").Array() {
+			m.copiedTo = append(m.copiedTo, target.Str)
+		}
+	}
+}
+
+func (m *mapping) readField(spec gjson.Result, path, source, nested string) Field {
+	f := Field{
+		Path:          path,
+		Source:        source,
+		Type:          cmp.Or(spec.Get("type").Str, "object"),
+		Nested:        nested,
+		InSource:      m.keeps(source),
+		Searchable:    flag(spec.Get("index"), true),
+		IgnoreAbove:   NoLimit,
+		NullValue:     spec.Get("null_value").Raw,
+		Normalized:    spec.Get("normalizer").Str != "",
+		ScalingFactor: spec.Get("scaling_factor").Num,
+		Format:        spec.Get("format").Str,
+	}
+	f.Digits = f.Type == "keyword" && spec.Get("meta.values").Str == "integers"
+	f.Borrows = f.Type == "constant_keyword" || spec.Get("script").Exists()
+	f.Sortable = flag(spec.Get("doc_values"), !f.IsAnalyzed())
+	f.SearchAnalyzer = f.IsAnalyzed() && (m.defaults.searchAnalyzer || spec.Get("search_analyzer").Exists())
+	f.Coerce = f.Kind() == Number && !f.Digits && flag(spec.Get("coerce"), m.defaults.coerce)
+	if (f.Kind() != Text && !f.Digits) || f.Type == "ip" {
+		f.IgnoreMalformed = flag(spec.Get("ignore_malformed"), m.defaults.ignoreMalformed)
+	}
+	if limit := spec.Get("ignore_above"); limit.Exists() {
+		f.IgnoreAbove = int(limit.Int())
+	} else if f.Type == "keyword" || f.Type == "wildcard" {
+		f.IgnoreAbove = m.defaults.ignoreAbove
+	}
+	return f
+}
+
+// pair makes twins of a multi-field and its parent, if one is analyzed and the other a keyword.
+func (m *mapping) pair(a, b string) {
+	if m.columns[a].IsAnalyzed() {
+		a, b = b, a
+	}
+	keyword, analyzed := m.columns[a], m.columns[b]
+	if keyword.Type != "keyword" || !analyzed.IsAnalyzed() {
+		return
+	}
+	keyword.Twin = analyzed.Field
+	if keyword.Searchable && (analyzed.Twin.Path == "" || analyzed.Twin.Normalized) {
+		analyzed.Twin = keyword.Field
+	}
+	m.columns[a], m.columns[b] = keyword, analyzed
+}
+
+// keeps reports whether the server keeps the field at path in _source.
+func (m *mapping) keeps(path string) bool {
+	covers := func(pattern gjson.Result) bool { return selects(pattern.Str, path) }
+	reaches := func(pattern gjson.Result) bool { return covers(pattern) || strings.HasPrefix(pattern.Str, path+".") }
+	includes := m.source.Get("includes").Array()
+	return flag(m.source.Get("enabled"), true) &&
+		!slices.ContainsFunc(m.source.Get("excludes").Array(), covers) &&
+		(len(includes) == 0 || slices.ContainsFunc(includes, reaches))
+}
+
+// selects reports whether a pattern of the server's source filter takes in the field at path.
+func selects(pattern, path string) bool {
+	pattern = strings.NewReplacer(`\`, `\\`, "?", `\?`).Replace(pattern) // only * is special
+	return match.Match(path, pattern) || match.Match(path, pattern+".*")
+}
+
+// lookup also finds what documents may hold without its being mapped.
+func (m *mapping) lookup(name string) (Definition, bool) {
+	if column, mapped := m.columns[name]; mapped {
+		return column, true
+	}
+	for above := parent(name); ; above = parent(above) {
+		if open, known := m.open[above]; known {
+			return Definition{Field: Field{Path: name, Source: name, InSource: m.keeps(name)}}, open
+		}
+	}
+}
+
+func parent(path string) string { return path[:max(strings.LastIndexByte(path, '.'), 0)] }

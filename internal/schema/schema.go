@@ -1,0 +1,168 @@
+// Package schema reads the mappings of an index or pattern as the columns of a table.
+package schema
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/rawjson"
+)
+
+// Schema is the columns of one or more indices.
+type Schema struct {
+	mappings []*mapping
+}
+
+// Column is a name with all that the indices say of it.
+type Column struct {
+	Name     string
+	Variants []Variant // several if the indices map it differently
+}
+
+// Variant is a definition with the indices that share it.
+type Variant struct {
+	Definition
+	Indices []string
+}
+
+// Fetch reads the schema of an index, alias, data stream, pattern, or a list of them.
+func Fetch(ctx context.Context, client *cluster.Client, index string) (*Schema, error) {
+	index = strings.Join(strings.FieldsFunc(index, func(r rune) bool { return r == ',' || r == ' ' }), ",")
+	if index == "" || (index[0] == '_' && index != "_all") { // the path would be that of another API
+		return nil, fmt.Errorf("%q is not the name of an index", index)
+	}
+	if _, err := client.Server(ctx); err != nil {
+		return nil, err
+	}
+	// Unlike _mapping, this also gives the settings on which a mapping's meaning depends.
+	req := cluster.Request{Method: http.MethodGet, Path: cluster.Path(index), Query: url.Values{"allow_no_indices": {"false"}}}
+	reply, err := client.DoChecked(ctx, req, func(reply cluster.Response) error {
+		if err := rawjson.CheckObject(reply.Body); err != nil {
+			return cluster.Garbled(req, err)
+		}
+		return nil
+	})
+	if cluster.StatusOf(err) == http.StatusForbidden {
+		return nil, fmt.Errorf("reading the mapping of %s takes the privilege view_index_metadata: %w", index, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the mapping of %s: %w", index, err)
+	}
+	s, err := Parse(reply.Body)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", index, err)
+	}
+	return s, nil
+}
+
+// Parse reads the server's reply to GET /INDEX.
+func Parse(reply []byte) (*Schema, error) {
+	type identity struct {
+		mappings string
+		defaults defaults
+	}
+	indices := gjson.ParseBytes(reply).Map()
+	if len(indices) == 0 {
+		return nil, errors.New("no such index")
+	}
+	s, seen := &Schema{}, map[identity]*mapping{}
+	for _, name := range slices.Sorted(maps.Keys(indices)) {
+		root := indices[name].Get("mappings")
+		id := identity{root.Raw, readDefaults(indices[name].Get("settings.index"))}
+		if seen[id] == nil {
+			seen[id] = readMapping(root, id.defaults)
+			s.mappings = append(s.mappings, seen[id])
+		}
+		seen[id].indices = append(seen[id].indices, name)
+	}
+	return s, nil
+}
+
+// Names lists every mapped name, sorted, with each object just before its fields.
+func (s *Schema) Names() []string {
+	var names []string
+	for _, m := range s.mappings {
+		names = slices.AppendSeq(names, maps.Keys(m.columns))
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	slices.SortFunc(names, func(a, b string) int { return slices.Compare(strings.Split(a, "."), strings.Split(b, ".")) })
+	return names
+}
+
+// Column returns the column of that name, and whether any document can hold
+// it. Indices in which none can are in no variant.
+func (s *Schema) Column(name string) (Column, bool) {
+	c := Column{Name: name}
+	for _, m := range s.mappings {
+		definition, found := m.lookup(name)
+		if !found {
+			continue
+		}
+		at := slices.IndexFunc(c.Variants, func(v Variant) bool { return v.Definition == definition })
+		if at < 0 {
+			at, c.Variants = len(c.Variants), append(c.Variants, Variant{Definition: definition})
+		}
+		c.Variants[at].Indices = append(c.Variants[at].Indices, m.indices...)
+	}
+	return c, len(c.Variants) > 0
+}
+
+// Kind is the kind that all mappings agree on, or else Untyped.
+func (c Column) Kind() Kind {
+	kind := c.Variants[0].Kind()
+	if slices.ContainsFunc(c.Variants, func(v Variant) bool { return v.Kind() != kind }) {
+		return Untyped
+	}
+	return kind
+}
+
+// Header lists the columns of a flat table that holds whole documents, or
+// what the source filter of the given patterns leaves of them. A nested object
+// is one column, as is an object whose fields are not all mapped.
+func (s *Schema) Header(patterns ...string) []string {
+	var all []string
+	for _, name := range s.Names() {
+		inLast := len(all) > 0 && strings.HasPrefix(name, all[len(all)-1]+".")
+		if !inLast && slices.ContainsFunc(s.mappings, func(m *mapping) bool { return m.isCell(name) }) {
+			all = append(all, name)
+		}
+	}
+	if len(patterns) == 0 {
+		return all
+	}
+	var header []string
+	for _, pattern := range patterns {
+		chosen := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !selects(pattern, name) })
+		if len(chosen) == 0 && !strings.Contains(pattern, "*") {
+			chosen = []string{pattern}
+		}
+		header = append(header, slices.DeleteFunc(chosen, func(name string) bool { return slices.Contains(header, name) })...)
+	}
+	return header
+}
+
+func (m *mapping) isCell(name string) bool {
+	column, mapped := m.columns[name]
+	if !mapped || column.Role != Stored || !column.InSource {
+		return false
+	}
+	if column.Type != "object" || m.open[name] {
+		return true
+	}
+	for other := range m.columns {
+		if strings.HasPrefix(other, name+".") {
+			return false
+		}
+	}
+	return true
+}
