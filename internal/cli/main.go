@@ -35,7 +35,7 @@ func Main(args []string) int {
 }
 
 func commands(env *service.Environment) []*cli.Command {
-	return []*cli.Command{copyCommand(env), verifyCommand(env)}
+	return []*cli.Command{copyCommand(env), verifyCommand(env), sqlCommand(env), schemaCommand()}
 }
 
 func run(args []string) (code int, err error) {

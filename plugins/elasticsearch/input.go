@@ -25,6 +25,13 @@ func registerInput(env *service.Environment) error {
 		if err != nil {
 			return nil, err
 		}
+		if conf.Contains(fieldSQL) {
+			return newSQLInput(conf, source)
+		}
+		if err := source.options.Check(); err != nil {
+			return nil, err
+		}
+		source.announceColumns(conf)
 		extent := adapter.Finite
 		if source.options.Follow {
 			extent = adapter.Endless
@@ -57,7 +64,7 @@ func newIndexSource(conf *service.ParsedConfig, res *service.Resources) (*indexS
 		s.options.From = s.position
 	}
 	s.client, clientErr = newClient(conf, res)
-	return s, cmp.Or(fields.Err(), checkpointErr, clientErr, s.options.Check())
+	return s, cmp.Or(fields.Err(), checkpointErr, clientErr)
 }
 
 func readScanOptions(fields *adapter.Fields) scan.Options {

@@ -40,6 +40,7 @@ func selectionFields() []*service.ConfigField {
 		service.NewAnyField("query").
 			Description("A query of the Query DSL, in YAML or as a string of JSON. Without one, all documents are read.").
 			Example(map[string]any{"match": map[string]any{"level": "ERROR"}}).Optional(),
+		sqlField(),
 		service.NewAnyField("sort").
 			Description("The order of the whole result, as the search API takes it. A sorted read has one cursor, and is slower.").
 			Example([]any{map[string]any{"@timestamp": "asc"}}).Optional(),

@@ -14,6 +14,8 @@ var scenarios = []scenario{
 	{"single", singleCalls},
 	{"redis", indexToRedis},
 
+	{"sql", pushedSQL},
+
 	{"idle", toIdleServer},
 	{"idle-delay", toSlowServer},
 	{"idle-start", startToExit},

@@ -1,0 +1,222 @@
+package sql
+
+import (
+	"cmp"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/esferry/esferry/internal/schema"
+)
+
+// dateFormat reads dates as a mapping's `format` has the server read them.
+type dateFormat struct {
+	forms []func(string) (time.Time, bool) // tried in order
+	// fine says that a date may have more digits than the millisecond.
+	fine bool
+}
+
+const (
+	defaultDateFormat = "strict_date_optional_time||epoch_millis"
+
+	zonePart = `(?P<zone>[+-]\d\d(?::?\d\d)?|[A-Za-z][\w/+:-]*)`
+	timePart = `(?P<H>\d\d?)(?::(?P<m>\d\d?)(?::(?P<s>\d\d?)(?:[.,](?P<S>\d{1,9}))?)?)?`
+	yearPart = `(?P<y>[+-]?\d{4}|[+-]\d{5,9})`
+	dayPart  = `-(?P<M>\d\d?)-(?P<d>\d\d?)`
+)
+
+// typedDate reads a date as people write it in SQL.
+var typedDate = sync.OnceValue(func() func(string) (time.Time, bool) {
+	return dateForm(`(?P<y>\d{4})[-/](?P<M>\d\d?)[-/](?P<d>\d\d?)(?:[Tt ]` + timePart + ` ?` + zonePart + `?)?`)
+})
+
+var basicFormats = map[string]string{
+	"basic_date":                "yyyyMMdd",
+	"basic_date_time":           "yyyyMMdd'T'HHmmss.SSSSSSSSSX",
+	"basic_date_time_no_millis": "yyyyMMdd'T'HHmmssX",
+}
+
+func newDateFormat(format string) *dateFormat {
+	f := &dateFormat{}
+	for name := range strings.SplitSeq(format, "||") {
+		name = strings.TrimPrefix(name, "strict_")
+		var form func(string) (time.Time, bool)
+		switch {
+		case name == "epoch_millis":
+			form, f.fine = epochForm(time.Millisecond), true
+		case name == "epoch_second":
+			form, f.fine = epochForm(time.Second), true
+		case name == "epoch_micros":
+			form, f.fine = epochForm(time.Microsecond), true
+		case name == "date" || strings.HasPrefix(name, "year"):
+			form = dateForm(yearPart + `(?:-(?P<M>\d\d?)(?:-(?P<d>\d\d?))?)?`)
+		case strings.HasPrefix(name, "date_optional_time") || name == "iso8601" || name == "rfc3339_lenient":
+			form, f.fine = dateForm(yearPart+`(?:-(?P<M>\d\d?)(?:-(?P<d>\d\d?))?)?(?:T(?:`+timePart+`)?`+zonePart+`?)?`), true
+		case strings.HasPrefix(name, "date_"):
+			form, f.fine = dateForm(yearPart+dayPart+`T`+timePart+zonePart+`?`), true
+		default:
+			pattern := cmp.Or(basicFormats[name], name)
+			expression, known := translatePattern(pattern)
+			if !known {
+				continue
+			}
+			form, f.fine = dateForm(expression), f.fine || strings.Contains(pattern, "SSSS")
+		}
+		f.forms = append(f.forms, form)
+	}
+	return f
+}
+
+func (f *dateFormat) parse(text string) (time.Time, bool) {
+	for _, form := range f.forms {
+		if t, ok := form(text); ok {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func epochForm(unit time.Duration) func(string) (time.Time, bool) {
+	perSecond := int64(time.Second / unit)
+	return func(text string) (time.Time, bool) {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return time.Unix(n/perSecond, n%perSecond*int64(unit)), true
+		}
+		if n, ok := parseNumber(text); !ok || n.integer != nil || n.nearest == 0 {
+			return time.Unix(0, 0), ok && n.integer == nil
+		}
+		exact, _, err := big.ParseFloat(text, 10, 128, big.AwayFromZero)
+		if err != nil {
+			return time.Time{}, false
+		}
+		nanos, _ := exact.Mul(exact, big.NewFloat(float64(unit))).Int(nil)
+		seconds, rest := nanos.DivMod(nanos, big.NewInt(1e9), new(big.Int))
+		return time.Unix(seconds.Int64(), rest.Int64()), true
+	}
+}
+
+// translatePattern turns a pattern of Java's DateTimeFormatter into an expression for dateForm.
+func translatePattern(pattern string) (expression string, known bool) {
+	var out strings.Builder
+	for pattern != "" {
+		letter := pattern[:1]
+		count := len(pattern) - len(strings.TrimLeft(pattern, letter))
+		digits := `\d{` + strconv.Itoa(count) + `}`
+		if count == 1 {
+			digits = `\d+`
+		}
+		switch {
+		case letter == "'":
+			literal, _, closed := strings.Cut(pattern[1:], "'")
+			if !closed {
+				return "", false
+			}
+			count = len(literal) + 2
+			out.WriteString(regexp.QuoteMeta(cmp.Or(literal, "'")))
+		case letter == "[":
+			out.WriteString(strings.Repeat("(?:", count))
+		case letter == "]":
+			out.WriteString(strings.Repeat(")?", count))
+		case strings.Contains("yu", letter) && count == 2:
+			out.WriteString(`(?P<yy>\d\d)`)
+		case strings.Contains("yu", letter):
+			out.WriteString(`(?P<y>` + digits + `)`)
+		case letter == "M" && count > 2:
+			out.WriteString(`(?P<month>[A-Za-z]{3})[A-Za-z]*`)
+		case strings.Contains("MdHhms", letter):
+			out.WriteString(`(?P<` + letter + `>` + digits + `)`)
+		case letter == "S":
+			out.WriteString(`(?P<S>\d{1,9})`)
+		case letter == "a":
+			out.WriteString(`(?P<a>[AaPp])[Mm]`)
+		case letter == "E":
+			out.WriteString(`[A-Za-z]+`)
+		case strings.Contains("XxZVz", letter):
+			out.WriteString(zonePart)
+		case 'a' <= letter[0]|0x20 && letter[0]|0x20 <= 'z':
+			return "", false
+		default:
+			out.WriteString(regexp.QuoteMeta(pattern[:count]))
+		}
+		pattern = pattern[count:]
+	}
+	_, err := regexp.Compile(out.String())
+	return out.String(), err == nil
+}
+
+// dateForm reads a date by an expression whose groups are named after its parts.
+func dateForm(expression string) func(string) (time.Time, bool) {
+	form := regexp.MustCompile(`^(?:` + expression + `)$`)
+	names := form.SubexpNames()
+	return func(text string) (time.Time, bool) {
+		groups := form.FindStringSubmatch(text)
+		year, month, day, hour, minute, second, nanos, zone := 1970, 1, 1, 0, 0, 0, 0, time.UTC
+		for i, group := range groups {
+			if i == 0 || group == "" {
+				continue
+			}
+			n, _ := strconv.Atoi(group) // zero for the parts that are no numbers
+			switch names[i] {
+			case "y":
+				year = n
+			case "yy":
+				year = 2000 + n
+			case "M":
+				month = n
+			case "month":
+				month = (strings.Index(" jan feb mar apr may jun jul aug sep oct nov dec", " "+strings.ToLower(group)) + 4) / 4
+			case "d":
+				day = n
+			case "H":
+				hour = n
+			case "h":
+				hour += n % 12
+			case "a":
+				if strings.EqualFold(group, "p") {
+					hour += 12
+				}
+			case "m":
+				minute = n
+			case "s":
+				second = n
+			case "S":
+				nanos, _ = strconv.Atoi((group + "00000000")[:9])
+			case "zone":
+				if zone = location(group); zone == nil {
+					return time.Time{}, false
+				}
+			}
+		}
+		t := time.Date(year, time.Month(month), day, hour, minute, second, nanos, zone)
+		return t, groups != nil && int(t.Month()) == month && t.Day() == day && minute < 60 && second < 60
+	}
+}
+
+// location is nil for an unknown zone.
+func location(name string) *time.Location {
+	offset := strings.TrimPrefix(strings.TrimPrefix(name, "UTC"), "GMT")
+	if offset == "" || strings.EqualFold(offset, "Z") {
+		return time.UTC
+	}
+	for _, layout := range []string{"-07:00", "-0700", "-07"} {
+		if t, err := time.ParseInLocation(layout, offset, time.UTC); err == nil {
+			return t.Location()
+		}
+	}
+	zone, _ := time.LoadLocation(name)
+	return zone
+}
+
+var defaultDates = sync.OnceValue(func() *dateFormat {
+	return &dateFormat{forms: append(newDateFormat(defaultDateFormat).forms, typedDate()), fine: true}
+})
+
+func dateFormatOf(f schema.Field) *dateFormat {
+	if f.Format == "" {
+		return defaultDates()
+	}
+	return newDateFormat(f.Format)
+}
