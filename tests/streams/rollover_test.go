@@ -3,6 +3,7 @@ package streams_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -197,7 +198,10 @@ func TestRolloversAmidParallelRequests(t *testing.T) {
 	server := rig.NewServer(t)
 	stream := newStream(server, "")
 	load(t, server.URL, stream, events(0, 1500), byID).Run(t).Succeeded()
+	var rolling sync.Mutex // the server refuses two rollovers at once
 	roll := func(r *rig.Request) *rig.Reply {
+		rolling.Lock()
+		defer rolling.Unlock()
 		rollOver(server, stream)
 		return r.Forward()
 	}
