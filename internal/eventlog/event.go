@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
@@ -51,6 +52,13 @@ func eventID(created time.Time, messageID, stream string, revision uint64) strin
 	binary.BigEndian.PutUint64(id[:], uint64(created.UnixNano()))
 	copy(id[8:], digest[:])
 	return base64.RawURLEncoding.EncodeToString(id[:])
+}
+
+// writtenBefore compares the times that two ids begin with.
+func writtenBefore(id, other string) bool {
+	a, _ := base64.RawURLEncoding.DecodeString(id)
+	b, _ := base64.RawURLEncoding.DecodeString(other)
+	return bytes.Compare(a, b) < 0
 }
 
 // ID is the same however and whenever the event is read, and differs for any two.

@@ -124,8 +124,8 @@ func (r *Reader) recognise(ctx context.Context, client *esdb.Client, first, head
 		return nil
 	case found != nil && found.after(&last.Offset):
 		// The record was scavenged or truncated. If the first of $all is gone too,
-		// nothing says that this is the same log.
-		if known == nil || *first == *known {
+		// the new first must at least stand on the same side of it in time as in place.
+		if known == nil || *first == *known || first.after(&last.Offset) != writtenBefore(first.Event, last.Event) {
 			return nil
 		}
 	}

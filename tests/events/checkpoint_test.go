@@ -79,6 +79,9 @@ func TestACheckpointOutlivesItsAddressAndAScavenge(t *testing.T) {
 		db.Scavenge(func(record standin.Record) bool { return record.Stream == "a" })
 		db.Append("a", numbered(3, 5)...)
 		assert.Equal(t, payloads(3, 5), read(1))
+		db.Scavenge(func(standin.Record) bool { return true })
+		db.Append("a", numbered(5, 6)...)
+		assert.Equal(t, payloads(5, 6), read(0))
 		assert.Empty(t, read(0))
 	}
 }
