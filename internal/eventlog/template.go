@@ -6,8 +6,8 @@ package eventlog
 // The default of 1,000 fields is used up by a few dozen event types. With that
 // many, a search that names no field must not fan out to all of them.
 const Settings = `{
-  "index.mapping.total_fields.limit": 10000,
-  "index.query.default_field": ["allText", "messageId", "messageType", "stream", "unindexed.message", "unindexed.reason"]
+  "mapping.total_fields.limit": 10000,
+  "query.default_field": ["allText", "messageId", "messageType", "stream", "unindexed.message", "unindexed.reason"]
 }`
 
 // Mappings map the envelope, and payloads of which nothing is known. A field's

@@ -4,7 +4,7 @@ package job
 // index them, so that a pipeline needs no setting to store every one.
 type Shape struct {
 	// Settings and Mappings, in JSON, suit the documents. They apply where an
-	// output creates a data stream and is given none of its own.
+	// output creates a data stream, below any that it is given.
 	Settings, Mappings string
 	// Reserved are the mappings that Simplify's results need. Any index that
 	// takes the documents gets them, while it still has room for new fields.

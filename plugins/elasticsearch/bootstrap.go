@@ -8,6 +8,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/provision"
@@ -31,6 +32,12 @@ func newBootstrap(conf *service.ParsedConfig, res *service.Resources, client *cl
 		return nil, err
 	case indexBody != nil && stream != nil:
 		return nil, errors.New("set create_index or data_stream, not both: a stream's settings and mappings go in data_stream.template")
+	}
+	if shape := adapter.Job(res).Shape(); shape != nil && stream != nil {
+		var err error
+		if stream.Template, err = stream.Template.Over(shape.Settings, shape.Mappings); err != nil {
+			return nil, err
+		}
 	}
 	return &bootstrap{
 		provisioner: provision.New(client, warnIn(res)),

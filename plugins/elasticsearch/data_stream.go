@@ -17,9 +17,6 @@ import (
 
 const fieldDataStream = "data_stream"
 
-// templatePriority is above the templates that Elasticsearch and Fleet bring, which reach 200.
-const templatePriority = 501
-
 func dataStreamField() *service.ConfigField {
 	return service.NewObjectField(fieldDataStream,
 		service.NewBoolField("enabled").Description("Whether this block applies. By default, whenever it changes another field.").Optional(),
@@ -28,7 +25,7 @@ func dataStreamField() *service.ConfigField {
 			service.NewIntField("shards").Description("The primary shards of each backing index.").Default(1),
 			service.NewIntField("replicas").Description("The replicas of each shard.").Default(1),
 			service.NewIntField("priority").Description("Of the templates that match a stream, only the one with the highest priority applies.").
-				Default(templatePriority).Advanced(),
+				Default(provision.DefaultPriority).Advanced(),
 			service.NewStringListField("index_patterns").
 				Description("The streams that the template and the policy are for, where several share them. By default, those that `index` can name.").
 				Example([]string{"events-*"}).Default([]string{}).Advanced(),
@@ -119,8 +116,7 @@ func readDataStream(conf *service.ParsedConfig) (*provision.DataStream, error) {
 	template, templateErr := readTemplate(conf)
 	policy, policyErr := readPolicy(conf.Namespace(fieldDataStream, "lifecycle"))
 	// Benthos fills in the defaults of an absent block, too.
-	untouched := provision.Template{Priority: templatePriority, Shards: 1, Replicas: 1}
-	if !decided && templateErr == nil && policyErr == nil && policy == nil && reflect.DeepEqual(template, untouched) {
+	if !decided && templateErr == nil && policyErr == nil && policy == nil && reflect.DeepEqual(template, provision.DefaultTemplate()) {
 		return nil, nil
 	}
 	fields.Lint(dataStreamRule, fieldDataStream)
