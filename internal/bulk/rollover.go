@@ -93,8 +93,12 @@ func (g *guard) holdRepeats(t *target, view *streamView, positions []int) error 
 	for i, stored := range copies {
 		a, same := g.judgeRepeat(i, stored)
 		g.held[i] = a
+		switch last := stored[len(stored)-1]; {
+		// A killed run could not check its last writes, and under such an id every later copy is one of those.
+		case g.ops[i].isNamedByID():
+			surplus = append(surplus, stored[1:]...)
 		// An attempt whose reply was lost could not be checked after its write.
-		if last := stored[len(stored)-1]; g.ops[i].uncertain && len(same) > 1 && same[len(same)-1] == last.index {
+		case g.ops[i].uncertain && len(same) > 1 && same[len(same)-1] == last.index:
 			surplus = append(surplus, last)
 		}
 	}

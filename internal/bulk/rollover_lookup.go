@@ -10,8 +10,11 @@ import (
 	"github.com/esferry/esferry/internal/cluster"
 )
 
-// idsPerLookUp is far below the most hits that a search may ask for.
-const idsPerLookUp = 1000
+// Their product is below the most hits that a search may ask for.
+const (
+	idsPerLookUp = 1000
+	copiesPerID  = 5
+)
 
 // storedCopy is a document that has the id of the operation at position.
 type storedCopy struct {
@@ -66,7 +69,7 @@ func (g *guard) candidates(view *streamView, positions []int) (candidates []stor
 		if view.unrefreshed {
 			indices = append(indices, view.indices[last-1])
 		}
-		if op.uncertain && len(indices) > 0 {
+		if len(indices) > 0 && (op.uncertain || op.isNamedByID()) {
 			indices = append(indices, view.indices[last])
 		}
 		slices.SortFunc(indices, func(a, b string) int { return slices.Index(view.indices, a) - slices.Index(view.indices, b) })
@@ -81,8 +84,9 @@ func (g *guard) candidates(view *streamView, positions []int) (candidates []stor
 func (w *Writer) locate(view *streamView, ids []string) (map[string][]string, error) {
 	indices := map[string][]string{}
 	for len(ids) > 0 {
+		size := copiesPerID * len(ids)
 		found, err := w.search(view, cluster.Object{
-			"size": len(ids), "_source": false, "sort": []string{"_doc"},
+			"size": size, "_source": false, "sort": []string{"_doc"},
 			"query": cluster.Object{"bool": cluster.Object{"filter": []cluster.Object{
 				{"terms": cluster.Object{"_index": view.earlier()}},
 				{"ids": cluster.Object{"values": ids}},
@@ -98,7 +102,7 @@ func (w *Writer) locate(view *streamView, ids []string) (map[string][]string, er
 		}
 		// An id that is in several indices may have crowded others out of a full page.
 		asked := len(ids)
-		if ids = slices.DeleteFunc(ids, func(id string) bool { return indices[id] != nil }); len(hits) < asked || len(ids) == asked {
+		if ids = slices.DeleteFunc(ids, func(id string) bool { return indices[id] != nil }); len(hits) < size || len(ids) == asked {
 			break
 		}
 	}
