@@ -9,12 +9,14 @@ import (
 )
 
 const copyHelp = `SOURCE and TARGET are a file, - for stdin or stdout, or http(s)://host[:port][/prefix]/INDEX.
+SOURCE may also be EventStoreDB, as esdb://... or kurrentdb://...
 TARGET may also be redis(s)://[user:password@]host[:port][/database].
 Ids and routing are kept. The exit code is 0 only if every document has arrived.
 
   esferry copy orders.jsonl http://localhost:9200/orders --id order_id
   esferry copy http://localhost:9200/orders orders.jsonl.zst
   esferry copy https://old:9200/orders https://new:9200/orders --rejects rejects.jsonl
+  esferry copy 'esdb://localhost:2113?tls=false' http://localhost:9200/events --checkpoint events.checkpoint
   esferry copy http://localhost:9200/orders redis://localhost --command hset --key 'order:${! @_id }'`
 
 func copyCommand(env *service.Environment) *cli.Command {
@@ -30,6 +32,9 @@ func copyCommand(env *service.Environment) *cli.Command {
 			&cli.StringFlag{Name: "query", Usage: "copy only what this Query DSL `JSON` matches"},
 			&cli.StringFlag{Name: "format", Usage: "the file's format `NAME`: ndjson, json, dump, bulk, csv or rejects; between two files, the target's"},
 			&cli.StringFlag{Name: "rejects", Usage: "append each rejected document, with its reason, to this `FILE`"},
+			&cli.StringFlag{Name: "stream", Usage: "copy the events of the stream with this `NAME`", DefaultText: "$all"},
+			&cli.StringFlag{Name: "checkpoint", Usage: "keep the position in this `FILE`, and go on from there"},
+			&cli.BoolFlag{Name: "follow", Usage: "keep copying what is written to the source, until stopped", DisableDefaultText: true},
 			&cli.UintFlag{Name: "batch-size", Usage: "at most `N` documents a request", DefaultText: "by size"},
 			&cli.UintFlag{Name: "concurrency", Usage: "at most `N` requests at once to each server", DefaultText: "adapts"},
 			&cli.UintFlag{Name: "rate", Usage: "at most `N` documents a second", DefaultText: "no limit"},
@@ -73,13 +78,14 @@ func runCopy(c *cli.Context, env *service.Environment) error {
 // checkFlags refuses a flag that would be ignored.
 func (p copyPlan) checkFlags() error {
 	fromIndex, toIndex := p.source.kind == indexEndpoint, p.target.kind == indexEndpoint
-	toRedis := p.target.kind == redisEndpoint
+	fromEvents, toRedis := p.source.kind == eventsEndpoint, p.target.kind == redisEndpoint
 	for _, rule := range []struct {
 		flags   []string
 		applies bool
 		needs   string
 	}{
 		{[]string{"query", "include-metadata"}, fromIndex, "an index as the source"},
+		{[]string{"stream", "checkpoint", "follow"}, fromEvents, "EventStoreDB as the source"},
 		{[]string{"include-metadata"}, !toIndex, "another target than an index, which refuses _id inside a document"},
 		{[]string{"id"}, toIndex || toRedis, "an index or Redis as the target"},
 		{flagNames(redisFlags()), toRedis, "Redis as the target"},
@@ -114,6 +120,8 @@ func (p copyPlan) input() (section, error) {
 	switch p.source.kind {
 	case indexEndpoint:
 		return p.indexInput()
+	case eventsEndpoint:
+		return p.eventsInput()
 	default:
 		return p.fileInput(), nil
 	}

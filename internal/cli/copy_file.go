@@ -30,7 +30,11 @@ func (p copyPlan) fileOutput() (section, error) {
 	if chosen == "" {
 		chosen = format.ForName(p.target.text, p.usualFormat())
 	}
-	return section{"document_file": section{"path": p.target.text, "format": chosen, "mode": "replace"}}, nil
+	mode := "replace"
+	if p.flags.Bool("follow") { // a file that appears only when the source ends would never appear
+		mode = "create"
+	}
+	return section{"document_file": section{"path": p.target.text, "format": chosen, "mode": mode}}, nil
 }
 
 // usualFormat keeps ids where the source has them.

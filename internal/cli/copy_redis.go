@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -50,10 +49,8 @@ func (s side) redisEndpoint(c *cli.Context, text string) (endpoint, error) {
 	if err != nil {
 		return endpoint{}, err
 	}
-	for _, name := range flagNames(s.flags()) {
-		if c.IsSet(name) && !slices.Contains(redisConnectionFlags, strings.TrimPrefix(name, s.flag(""))) {
-			return endpoint{}, fmt.Errorf("--%s, or its variable, does not apply to Redis", name)
-		}
+	if err := s.allowOnly(c, "Redis", redisConnectionFlags...); err != nil {
+		return endpoint{}, err
 	}
 	fields := s.transport(c)
 	if fields["tls"] != nil && address.Scheme != "rediss" {

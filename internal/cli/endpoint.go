@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/eventlog"
 )
 
 type endpointKind int
@@ -18,6 +19,7 @@ type endpointKind int
 const (
 	fileEndpoint endpointKind = iota
 	indexEndpoint
+	eventsEndpoint
 	redisEndpoint
 )
 
@@ -46,6 +48,9 @@ func (s side) endpoint(c *cli.Context, text string) (endpoint, error) {
 }
 
 func (s side) parseEndpoint(c *cli.Context, text string) (endpoint, error) {
+	if eventlog.IsConnectionString(text) {
+		return s.eventsEndpoint(c, text)
+	}
 	scheme := ""
 	if match := hasScheme.FindStringSubmatch(text); match != nil {
 		scheme = strings.ToLower(match[1])

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -63,6 +64,16 @@ func (s side) flags() []cli.Flag {
 		text("timeout", "how long one request may take (`DURATION`; default 2m)"),
 		text("retry-for", "how long an outage is waited out (`DURATION`; default 5m, 0s for ever)"),
 	}
+}
+
+// allowOnly refuses each of the side's flags but those that a kind of server can use.
+func (s side) allowOnly(c *cli.Context, server string, allowed ...string) error {
+	for _, name := range flagNames(s.flags()) {
+		if c.IsSet(name) && !slices.Contains(allowed, strings.TrimPrefix(name, s.flag(""))) {
+			return fmt.Errorf("--%s, or its variable, does not apply to %s", name, server)
+		}
+	}
+	return nil
 }
 
 // lines is a flag that may be repeated; its variable holds one value a line.

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/tidwall/gjson"
+	"github.com/urfave/cli/v2"
+
+	"github.com/esferry/esferry/internal/checkpoint"
+	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/eventlog"
+	"github.com/esferry/esferry/internal/provision"
+)
+
+func (s side) eventsEndpoint(c *cli.Context, text string) (endpoint, error) {
+	if s != source {
+		return endpoint{}, errors.New("only a source can be EventStoreDB")
+	}
+	if err := s.allowOnly(c, "EventStoreDB", "username", "password", "ca", "cert", "key", "insecure", "retry-for"); err != nil {
+		return endpoint{}, err
+	}
+	database, err := eventlog.ParseConnection(text)
+	if err != nil {
+		return endpoint{}, err
+	}
+	flag := func(name string) string { return c.String(s.flag(name)) }
+	if err := database.SetCredentials(flag("username"), flag("password")); err != nil {
+		return endpoint{}, err
+	}
+	options := url.Values{}
+	if flag("ca") != "" {
+		options.Set("tlsCaFile", flag("ca"))
+	}
+	if flag("cert") != "" {
+		options.Set("userCertFile", flag("cert"))
+		options.Set("userKeyFile", cmp.Or(flag("key"), flag("cert")))
+	}
+	if c.Bool(s.flag("insecure")) {
+		options.Set("tlsVerifyCert", "false")
+	}
+	fields := section{"connection_string": database.Address(options)}
+	if user, password := database.Credentials(); user != "" {
+		fields["username"], fields["password"] = user, secret{password, s.variable("password")}
+	}
+	if flag("retry-for") != "" {
+		fields["backoff"] = section{"max_elapsed_time": flag("retry-for")}
+	}
+	return endpoint{kind: eventsEndpoint, text: text, connection: fields}, nil
+}
+
+// eventsInput also readies an index target, which the checkpoint has to name.
+func (p copyPlan) eventsInput() (section, error) {
+	fields := section{"format": "document", "follow": p.flags.Bool("follow")}
+	with(fields, "stream", p.flags.String("stream"))
+	with(fields, "batch_size", p.flags.Uint("batch-size"))
+	path := p.flags.String("checkpoint")
+	switch {
+	case p.target.kind != indexEndpoint && path != "":
+		return nil, errors.New("--checkpoint needs an index or a data stream as the target of events")
+	case p.target.kind != indexEndpoint:
+	case p.target.index == "":
+		return nil, errors.New("the target names no data stream: end its URL with /NAME")
+	case p.flags.IsSet("id"):
+		return nil, errors.New("--id does not apply to events, whose own ids keep each from being stored twice")
+	default:
+		identity, err := p.readyEventsTarget(p.flags.Context, path)
+		if err != nil {
+			return nil, err
+		}
+		if path != "" {
+			fields["checkpoint"] = section{"file": path, "target": identity}
+		}
+	}
+	return section{"eventstore": component(p.source.connection, fields)}, nil
+}
+
+// readyEventsTarget creates the data stream if nothing has its name, and returns
+// the target's identity for the checkpoint at path, if there is one.
+func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity string, err error) {
+	client, err := dial(p.target.connection)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	found, err := findTarget(ctx, client, p.target.index)
+	if cluster.StatusOf(err) == http.StatusForbidden && path == "" {
+		return "", nil // a user who may only write has had the target made for them
+	}
+	// A checkpoint whose target is gone is refused before a new one is made.
+	if err == nil && path != "" {
+		identity, err = found.identity(ctx, checkpoint.File(path))
+	}
+	switch {
+	case err != nil || found.exists():
+		return identity, err
+	case p.flags.Bool("print-config"):
+		p.target.connection["data_stream"] = section{"enabled": true}
+		return "", nil
+	}
+	if err := createEventStream(ctx, client, p.target.index); err != nil || path == "" {
+		return "", err
+	}
+	if found, err = findTarget(ctx, client, p.target.index); err != nil {
+		return "", err
+	}
+	return found.identity(ctx, checkpoint.File(path))
+}
+
+func createEventStream(ctx context.Context, client *cluster.Client, name string) error {
+	provisioner := provision.New(client, func(warning string) { stderr.logger().Warn(warning) })
+	if hasOwnTemplate(ctx, client, name) {
+		_, err := provisioner.Stream(ctx, name)
+		return err
+	}
+	template, err := provision.DefaultTemplate().Over(eventlog.Settings, eventlog.Mappings)
+	if err != nil {
+		return err
+	}
+	return provisioner.DataStream(ctx, name, provision.DataStream{Template: template})
+}
+
+// hasOwnTemplate reports whether the user has prepared for a stream of this name,
+// as they must to give it shards or a lifecycle. The server's built-in templates do not count.
+func hasOwnTemplate(ctx context.Context, client *cluster.Client, name string) bool {
+	reply, _ := client.Do(ctx, cluster.Request{ // a failure shows again when ours is created
+		Method: http.MethodGet,
+		Path:   "/_index_template",
+		Query:  url.Values{"filter_path": {"index_templates.index_template.index_patterns,index_templates.index_template.data_stream,index_templates.index_template._meta"}},
+	})
+	for _, template := range gjson.GetBytes(reply.Body, "index_templates.#.index_template").Array() {
+		if !template.Get("data_stream").Exists() || template.Get("_meta.managed").Bool() {
+			continue
+		}
+		for _, pattern := range template.Get("index_patterns").Array() {
+			if cluster.Matches(pattern.Str, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
