@@ -16,6 +16,10 @@ var scenarios = []scenario{
 
 	{"sql", pushedSQL},
 
+	{"events", eventsToDataStream},
+	{"events-single", eventsAgainstSingleRequests},
+	{"events-latency", eventLatency},
+
 	{"idle", toIdleServer},
 	{"idle-delay", toSlowServer},
 	{"idle-start", startToExit},
