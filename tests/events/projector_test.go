@@ -78,7 +78,7 @@ func TestTheProjectorExampleEndsTheSameAfterCrashesAndReplays(t *testing.T) {
 		process.WaitUntil("a request that is applied but never answered", gate.Reached)
 		process.Kill()
 	}
-	proxy.Use(rig.When(rig.IsBulk, rig.Every(7, rig.DropReply)))
+	proxy.Use(rig.When(rig.IsBulk, rig.First(12, rig.Every(4, rig.DropReply))))
 	example.Run(t).Succeeded()
 	requireModel()
 	assert.NotEqual(t, early, rig.ReadFile(t, string(checkpoint)))
