@@ -75,7 +75,7 @@ func (e *MismatchError) Error() string { return "index " + e.Index + " " + e.Pro
 // check refuses a shard whose history is not the one in which the position was taken.
 func (p Position) check(s shardState) error {
 	stored, known := p[s.mark.index]
-	problem := ""
+	var problem string
 	switch at := p.seqNo(s.mark.index, s.mark.shard); {
 	case !known:
 		return nil

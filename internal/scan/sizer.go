@@ -25,7 +25,7 @@ type sizer struct {
 	size    int
 	ceiling int
 	bytes   int64 // the length of reply to aim at
-	wary    bool // a page has been too large, so documents differ widely
+	wary    bool  // a page has been too large, so documents differ widely
 }
 
 func (r *Reader) sizerFrom(size, ceiling int) sizer {

@@ -28,8 +28,8 @@ type indexStats struct {
 	UUID   string
 	Shards map[string][]struct {
 		Routing struct {
-			Primary bool
-			Node    string
+			Primary     bool
+			State, Node string
 		}
 		SeqNo *struct {
 			Newest  int64 `json:"max_seq_no"`
@@ -81,7 +81,8 @@ func (c *changeReader) surveyAll(ctx context.Context) (states []shardState, err 
 
 func (c *changeReader) stateOf(index concreteIndex, shard int, stats indexStats) (shardState, bool) {
 	for _, reported := range stats.Shards[strconv.Itoa(shard)] {
-		if reported.Routing.Primary && reported.SeqNo != nil && stats.UUID != "" {
+		// One that is still replaying its translog would seem to have lost writes.
+		if reported.Routing.Primary && reported.Routing.State != "INITIALIZING" && reported.SeqNo != nil && stats.UUID != "" {
 			return shardState{
 				part:    index.part(shard, c.server.OnPrimary(shard, reported.Routing.Node)),
 				mark:    Mark{index: index.name, uuid: stats.UUID, filter: checksum(index.filter), shard: shard, seqNo: c.position.seqNo(index.name, shard)},

@@ -179,3 +179,12 @@ func TestTheExampleFollowsAnIndex(t *testing.T) {
 	f.awaitEqual(process, want, target)
 	process.Stop().Succeeded()
 }
+
+func TestARecoveringPrimaryIsWaitedFor(t *testing.T) {
+	f := newFixture(t, 1, 20)
+	f.read()
+	f.put(f.source, "late", `{"late":true}`)
+	recovering := strings.NewReplacer("STARTED", "INITIALIZING", ":20", ":3")
+	f.proxy.Use(rig.When(rig.Endpoint("_stats"), rig.First(2, rig.Rewrite(func(r *rig.Reply) { r.Body = []byte(recovering.Replace(string(r.Body))) }))))
+	require.Equal(t, []string{`{"late":true}`}, f.read())
+}
