@@ -49,13 +49,13 @@ func BatchPolicy(conf *service.ParsedConfig, fallback service.BatchPolicy) (serv
 	return policy, err
 }
 
-// OrderedBatching reads BatchingFields, and returns what an output's
-// constructor must return for TurnOf to work on its batches.
+// orderedBatching reads BatchingFields, and returns what an output's
+// constructor must return for turnOf to work on its batches.
 //
 // Benthos calls WriteBatch from max_in_flight goroutines, with no sign of which
 // batch came first. The batcher's processors do run in order, so one of ours
 // gives each batch its turn there.
-func OrderedBatching(env *service.Environment, conf *service.ParsedConfig, fallback service.BatchPolicy) (policy service.BatchPolicy, maxInFlight int, err error) {
+func orderedBatching(env *service.Environment, conf *service.ParsedConfig, fallback service.BatchPolicy) (policy service.BatchPolicy, maxInFlight int, err error) {
 	if policy, err = BatchPolicy(conf, fallback); err != nil {
 		return policy, 0, err
 	}
@@ -78,7 +78,7 @@ func OrderedBatching(env *service.Environment, conf *service.ParsedConfig, fallb
 
 const orderProcessor = "esferry_batch_order"
 
-// RegisterBatchOrder adds the processor on which OrderedBatching relies.
+// RegisterBatchOrder adds the processor on which orderedBatching relies.
 func RegisterBatchOrder(env *service.Environment) error {
 	if err := Free("processor", orderProcessor, env.WalkProcessors); err != nil {
 		return err
@@ -116,16 +116,15 @@ func finishedTurn() signals {
 	return s
 }
 
-// Turn is a batch's place in the input's order. WriteBatch must call InOrder
-// and then Finish, once each, on every way out.
+// Turn is a batch's place in the input's order.
 type Turn struct {
 	previous, own signals
 	taken         bool
 	refusal       func() error // why the output takes no more, if so
 }
 
-// TurnOf returns the turn of a batch that WriteBatch was given.
-func TurnOf(batch service.MessageBatch) *Turn {
+// turnOf returns the turn of a batch that WriteBatch was given.
+func turnOf(batch service.MessageBatch) *Turn {
 	// A turn that is taken is an earlier output's, such as a fallback's first tier.
 	if turn, ok := batch[0].Context().Value(turnKey{}).(*Turn); ok && !turn.taken {
 		turn.taken = true
@@ -155,9 +154,14 @@ func (t *Turn) WaitForEarlier() { <-t.previous.finished }
 // one's. Benthos passes each on from a goroutine of its own, out of our sight.
 const deadLetterLead = 2 * time.Millisecond
 
-// Finish ends the turn. A batch with failures waits for all earlier ones, so
+// finish ends the turn. A batch with failures waits for all earlier ones, so
 // that dead letters keep the input's order.
-func (t *Turn) Finish(failed bool) {
+func (t *Turn) finish(failed bool) {
+	select {
+	case <-t.own.admitted:
+	default: // the sink gave up before its turn, for which later batches are waiting
+		_ = t.InOrder(func() {})
+	}
 	if failed {
 		t.WaitForEarlier()
 		time.AfterFunc(deadLetterLead, func() { close(t.own.finished) })

@@ -30,12 +30,6 @@ func NewReporter(res *service.Resources) *Reporter {
 	return &Reporter{res: res, job: Job(res)}
 }
 
-// CannotStart ends the run at once, and returns the error for Connect.
-func (r *Reporter) CannotStart(cause error) error {
-	r.job.Abort(cause)
-	return cause
-}
-
 // Halt ends the run, and returns the error for each message that cause left unconfirmed.
 func (r *Reporter) Halt(cause error) error {
 	r.job.Fail(cause)

@@ -17,8 +17,8 @@ import (
 type Sink interface {
 	// Open checks what can be checked before the first message. An error ends the run.
 	Open(ctx context.Context) error
-	// Write is called for several batches at once. It must call turn.InOrder
-	// once, and send nothing if that fails. It returns nil, or an entry for each
+	// Write is called for several batches at once. It hands its work on inside
+	// turn.InOrder, and sends nothing if that fails. It returns nil, or an entry for each
 	// message: nil if confirmed, a *Rejection, or any other error, which ends the run.
 	Write(ctx context.Context, batch service.MessageBatch, turn *Turn) (failures []error)
 	Close(ctx context.Context) error
@@ -29,17 +29,31 @@ type output struct {
 	Sink
 	job      *job.Job
 	reporter *Reporter
+	tried    bool // Open has run to its end
 	halted   atomic.Pointer[error]
 }
 
-// NewOutput makes a Benthos output of sink, for a constructor that uses OrderedBatching.
-func NewOutput(res *service.Resources, sink Sink) service.BatchOutput {
-	return &output{Sink: sink, job: Job(res), reporter: NewReporter(res)}
+// RegisterOutput adds an output whose spec has BatchingFields. build returns
+// its sink, and the batching that suits it where the user sets none.
+func RegisterOutput(env *service.Environment, name string, spec *service.ConfigSpec,
+	build func(*service.ParsedConfig, *service.Resources) (Sink, service.BatchPolicy, error),
+) error {
+	if err := Free("output", name, env.WalkOutputs); err != nil {
+		return err
+	}
+	return env.RegisterBatchOutput(name, spec, func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
+		sink, policy, err := build(conf, res)
+		if err != nil {
+			return nil, policy, 0, err
+		}
+		policy, maxInFlight, err := orderedBatching(env, conf, policy)
+		return &output{Sink: sink, job: Job(res), reporter: NewReporter(res)}, policy, maxInFlight, err
+	})
 }
 
 func (o *output) Connect(ctx context.Context) error {
 	err := o.Open(ctx)
-	if err == nil || ctx.Err() != nil {
+	if o.tried = err == nil || ctx.Err() == nil; err == nil || !o.tried {
 		return err
 	}
 	if _, supervised := o.job.Supervision(); supervised {
@@ -52,8 +66,18 @@ func (o *output) Connect(ctx context.Context) error {
 	if retry.GaveUp(err) {
 		return err
 	}
-	o.halt(err)
+	_ = o.halt(err) // WriteBatch gives it to each message
 	return nil
+}
+
+func (o *output) Close(ctx context.Context) error {
+	// An empty input ends the stream at once, which must not spare the target its checks and set-up.
+	if !o.tried && o.job.Complete() {
+		if err := o.Open(ctx); err != nil {
+			Fail(o.reporter.res, err)
+		}
+	}
+	return o.Sink.Close(ctx)
 }
 
 func (o *output) halt(cause error) error {
@@ -71,7 +95,7 @@ func (o *output) halt(cause error) error {
 
 func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) error {
 	defer o.job.Busy()()
-	turn := TurnOf(batch)
+	turn := turnOf(batch)
 	turn.refusal = func() error {
 		if halted := o.halted.Load(); halted != nil {
 			return *halted
@@ -90,7 +114,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 		}
 		failed = failed || failure != nil
 	}
-	turn.Finish(failed)
+	turn.finish(failed)
 	return o.reporter.Report(batch, failures)
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/esferry/esferry/internal/retry"
 )
 
-// NoPipeline, as a pipeline's name, skips the index's default one.
+// NoPipeline is the pipeline's name that skips the index's default one.
 const NoPipeline = "_none"
 
 type documentAddress struct {

@@ -208,6 +208,7 @@ func (op *Op) prepareUpdate(conf *Config) (err error) {
 	case script.Exists():
 		op.repeat = accumulates
 	case docAsUpsert.Bool():
+		op.repeat = overwrites
 	case !upsert.Exists():
 		op.repeat = merges
 	case contains([]byte(upsert.Raw), []byte(doc.Raw)):

@@ -94,7 +94,7 @@ func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) err
 			return err
 		}
 		for _, note := range read.Notes {
-			s.res.Logger().Warn(note)
+			s.res.Logger().Warnf("%s", note)
 		}
 		advance := read.Position - position
 		position = read.Position

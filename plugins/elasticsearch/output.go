@@ -14,19 +14,10 @@ import (
 )
 
 func registerOutput(env *service.Environment) error {
-	const name = "elasticsearch"
-	if err := adapter.Free("output", name, env.WalkOutputs); err != nil {
-		return err
-	}
-	return env.RegisterBatchOutput(name, outputSpec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-			policy, maxInFlight, err := adapter.OrderedBatching(env, conf, adapter.DefaultBatching())
-			if err != nil {
-				return nil, policy, 0, err
-			}
-			sink, err := newOutput(conf, res)
-			return adapter.NewOutput(res, sink), policy, maxInFlight, err
-		})
+	return adapter.RegisterOutput(env, "elasticsearch", outputSpec(), func(conf *service.ParsedConfig, res *service.Resources) (adapter.Sink, service.BatchPolicy, error) {
+		sink, err := newOutput(conf, res)
+		return sink, adapter.DefaultBatching(), err
+	})
 }
 
 type output struct {
@@ -81,7 +72,6 @@ func (o *output) Open(ctx context.Context) error {
 func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
 	ops := o.operations.of(batch)
 	if err := o.bootstrap.prepare(ctx, ops); err != nil {
-		_ = turn.InOrder(func() {}) // later batches wait for this one's turn
 		return slices.Repeat([]error{err}, len(batch))
 	}
 	o.shaper.prepare(ctx, ops)
@@ -133,12 +123,6 @@ func (o *output) tally(ops []bulk.Op) (failures []error) {
 
 func (o *output) Close(ctx context.Context) error {
 	o.writer.Close()
-	// An empty input ends the stream, and cuts Open short, before anything is created.
-	if o.bootstrap != nil && o.job.Complete() {
-		if err := o.Open(ctx); err != nil {
-			o.job.Fail(err)
-		}
-	}
 	o.refresher.refresh(ctx)
 	o.client.Close()
 	return o.results.close(ctx)

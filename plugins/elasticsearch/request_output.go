@@ -13,27 +13,21 @@ import (
 )
 
 func registerRequestOutput(env *service.Environment) error {
-	if err := adapter.Free("output", requestName, env.WalkOutputs); err != nil {
-		return err
+	return adapter.RegisterOutput(env, requestName, requestOutputSpec(), newRequestOutput)
+}
+
+func newRequestOutput(conf *service.ParsedConfig, res *service.Resources) (adapter.Sink, service.BatchPolicy, error) {
+	fields, batching := adapter.ReadFields(conf), adapter.DefaultBatching()
+	if fields.OneOf("format", request.JSON, request.NDJSON, request.Array) != request.JSON {
+		// Time enough to fill calls, on several paths at once.
+		batching = service.BatchPolicy{Count: 10 * messagesPerCall, ByteSize: 4 << 20, Period: "100ms"}
 	}
-	return env.RegisterBatchOutput(requestName, requestOutputSpec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-			fields, fallback := adapter.ReadFields(conf), adapter.DefaultBatching()
-			if fields.OneOf("format", request.JSON, request.NDJSON, request.Array) != request.JSON {
-				// Time enough to fill calls, on several paths at once.
-				fallback = service.BatchPolicy{Count: 10 * messagesPerCall, ByteSize: 4 << 20, Period: "100ms"}
-			}
-			policy, maxInFlight, err := adapter.OrderedBatching(env, conf, fallback)
-			if err != nil {
-				return nil, policy, 0, err
-			}
-			perCall := fields.Count(adapter.FieldBatching, "count")
-			if perCall == 0 && (fields.Count(adapter.FieldBatching, "byte_size") > 0 || policy.Check != "") {
-				perCall = math.MaxInt
-			}
-			requester, err := newRequester(conf, res, perCall)
-			return adapter.NewOutput(res, &requestOutput{requester, adapter.Job(res)}), policy, maxInFlight, err
-		})
+	perCall := fields.Count(adapter.FieldBatching, "count")
+	if perCall == 0 && (fields.Count(adapter.FieldBatching, "byte_size") > 0 || fields.String(adapter.FieldBatching, "check") != "") {
+		perCall = math.MaxInt
+	}
+	requester, err := newRequester(conf, res, perCall)
+	return &requestOutput{requester, adapter.Job(res)}, batching, err
 }
 
 type requestOutput struct {

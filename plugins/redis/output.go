@@ -40,19 +40,10 @@ output:
 
 // Register adds this package's components to env.
 func Register(env *service.Environment) error {
-	const name = "redis"
-	if err := adapter.Free("output", name, env.WalkOutputs); err != nil {
-		return err
-	}
-	return env.RegisterBatchOutput(name, outputSpec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-			policy, maxInFlight, err := adapter.OrderedBatching(env, conf, adapter.DefaultBatching())
-			if err != nil {
-				return nil, policy, 0, err
-			}
-			sink, err := newOutput(conf, res)
-			return adapter.NewOutput(res, sink), policy, maxInFlight, err
-		})
+	return adapter.RegisterOutput(env, "redis", outputSpec(), func(conf *service.ParsedConfig, res *service.Resources) (adapter.Sink, service.BatchPolicy, error) {
+		sink, err := newOutput(conf, res)
+		return sink, adapter.DefaultBatching(), err
+	})
 }
 
 type output struct {

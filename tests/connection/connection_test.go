@@ -99,6 +99,8 @@ func TestWrongCredentialsEndTheRunAtOnce(t *testing.T) {
 	proxy := rig.NewProxyWith(t, f.URL, rig.ProxyOptions{Authorization: "Bearer right"})
 	f.copy(proxy.URL, nil, "--target-bearer-token", "wrong").Failed("401", "check the user name and password, API key or token")
 
+	rig.Run(t, "copy", rig.WriteFile(t, "empty.jsonl", ""), proxy.IndexURL(f.index)).Failed("401")
+
 	result := rig.RunPipeline(t, fmt.Sprintf(`
 input: {generate: {mapping: 'root = {}', interval: ''}}
 output: {fallback: [{elasticsearch: {urls: [%q], index: %s}}, {stdout: {}}]}`, proxy.URL, f.index)).Failed("401")
