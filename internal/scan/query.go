@@ -12,6 +12,7 @@ import (
 // search is the body of a search request.
 type search struct {
 	Query       json.RawMessage   `json:"query,omitempty"`
+	PostFilter  json.RawMessage   `json:"post_filter,omitempty"`
 	Size        int               `json:"size"`
 	Sort        []json.RawMessage `json:"sort,omitempty"`
 	SearchAfter json.RawMessage   `json:"search_after,omitempty"`

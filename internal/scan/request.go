@@ -79,6 +79,11 @@ func indexMissing(err error) bool { return cluster.HasType(err, "index_not_found
 
 // searchRequest is a search of index, or of the body's point in time if index is empty.
 func searchRequest(index string, params url.Values, body search) cluster.Request {
+	// Without a post filter, OpenSearch 3.5 counts an `exists` on text from its
+	// statistics, and so leaves out the strings that have no word.
+	if body.Query != nil && body.Count != false {
+		body.PostFilter = json.RawMessage(`{"match_all":{}}`)
+	}
 	req := cluster.Request{Method: http.MethodPost, Path: "/_search", Query: url.Values{"allow_partial_search_results": {"false"}}, Body: encode(body)}
 	if index != "" {
 		req.Path = cluster.Path(index, "_search")
