@@ -140,15 +140,14 @@ func (b *binder) match(e *expression, negate bool) (condition, error) {
 	if err != nil {
 		return condition{}, err
 	}
-	var each []query
 	for _, v := range c.Variants {
 		if v.Kind() == schema.Object || (!v.Searchable && v.InSource) {
 			return condition{}, b.errorAt(e.subject.at, "MATCH needs an indexed field, which %s is not", c.Name)
 		}
-		// Lenient, so that an index where the field is a number matches nothing instead of failing.
-		each = append(each, leaf("match", c.Name, `{"query":`+quote(e.arguments[0].text)+`,"lenient":true}`).inside(v.Nested))
 	}
-	found := anyOf(each...)
+	// Lenient, so that an index where the field is a number matches nothing instead of failing.
+	words := leaf("match", c.Name, `{"query":`+quote(e.arguments[0].text)+`,"lenient":true}`)
+	found := c.byVariant(func(int) bounds { return exactly(words) }).maybe
 	b.matches++
 	name := `"match ` + strconv.Itoa(b.matches) + `"`
 	result := c.predicate(exactly(found), negate, func(r *row) bool {

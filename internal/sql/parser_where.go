@@ -100,7 +100,7 @@ func (p *parser) predicate() *expression {
 
 func (p *parser) atConditionEnd() bool {
 	t := p.token
-	return t.kind == tokenEnd || t.is("AND") || t.is("OR") || t.is(")") || t.is(";") || t.is("ORDER") || t.is("LIMIT")
+	return t.kind == tokenEnd || t.is("AND") || t.is("OR") || t.is(")") || t.is(";") || t.is("ORDER") || t.is("LIMIT") || t.is("GROUP")
 }
 
 func (p *parser) is(subject operand) *expression {

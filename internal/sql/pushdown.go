@@ -206,19 +206,30 @@ func (v view) like(p likePattern) bounds {
 	return v.allowing(exactly(leaf("wildcard", v.Path, quote(p.wildcard))))
 }
 
-// ask puts a question about values of the given kind to each index in the way that suits its mapping.
+// ask puts a question about values of the given kind, or of any if that is
+// Untyped, to each index in the way that suits its mapping.
 func (c *column) ask(kind schema.Kind, question func(view) bounds) bounds {
 	if c.metadata != nil {
 		return undecided
 	}
+	types := c.Types()
+	return c.byVariant(func(i int) bounds {
+		variant := c.Variants[i]
+		v := viewOf(variant.Definition, c.readers[i].dates)
+		// An index parses every range on its date field, also one that is meant for another index.
+		misread := variant.Type != "date_nanos" && (slices.Contains(types, "date_nanos") || (variant.Type != "date" && slices.Contains(types, "date")))
+		if kind == schema.Untyped || (kind == variant.Kind() && !misread) {
+			return question(v)
+		}
+		return v.anyValue()
+	})
+}
+
+// byVariant joins the answers of the column's variants, each for its own indices.
+func (c *column) byVariant(answer func(variant int) bounds) bounds {
 	answers := make([]bounds, len(c.Variants))
 	for i, variant := range c.Variants {
-		v := viewOf(variant.Definition, c.readers[i].dates)
-		if kind == schema.Untyped || kind == variant.Kind() {
-			answers[i] = question(v).inside(variant.Nested)
-		} else {
-			answers[i] = v.anyValue().inside(variant.Nested)
-		}
+		answers[i] = answer(i).inside(variant.Nested)
 	}
 	if !slices.ContainsFunc(answers, func(b bounds) bool { return b != answers[0] }) {
 		return answers[0]

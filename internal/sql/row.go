@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -158,7 +159,7 @@ func (d *reader) appendValues(dst []gjson.Result, value gjson.Result) []gjson.Re
 	return dst
 }
 
-// keys is values, each read as the given kind.
+// keys is values, each read as the given kind; if that is Untyped, as its own index maps it.
 func (c *column) keys(r *row, kind schema.Kind) []key {
 	r.keys = r.keys[:0]
 	for _, value := range c.values(r) {
@@ -171,7 +172,7 @@ func (d *reader) text(r *row, value gjson.Result) string {
 	if value.Type == gjson.String {
 		return value.Str
 	}
-	if d.kind == schema.Text && value.Type == gjson.Number && strings.Contains(value.Raw, ".") {
+	if d.kind != schema.Number && value.Type == gjson.Number && strings.Contains(value.Raw, ".") {
 		r.respelled = true
 	}
 	return value.Raw
@@ -181,9 +182,7 @@ func (d *reader) key(r *row, value gjson.Result, kind schema.Kind) key {
 	if value.Type == gjson.JSON {
 		return otherKey
 	}
-	if kind == schema.Untyped {
-		kind = kindOf(value)
-	}
+	kind = cmp.Or(kind, d.kind, kindOf(value))
 	switch kind {
 	case schema.Text:
 		return textKey(d.text(r, value))

@@ -22,7 +22,7 @@ var layouts = map[string]string{
 		"d":{"type":"date","doc_values":false},"b":{"type":"boolean","index":false},"w":{"type":"text"},
 		"o":{"type":"nested","properties":{"k":{"type":"keyword","null_value":"a","ignore_above":100}}}}}`,
 	"unmapped": `{"dynamic":false,"properties":{"id":{"type":"keyword"},"s":{"type":"keyword","null_value":"ab"},"n":{"type":"float","index":false},
-		"d":{"type":"date"},"b":{"type":"boolean"},"w":{"type":"text"}}}`,
+		"f":{"type":"float"},"o":{"properties":{"k":{"type":"wildcard"}}},"d":{"type":"date"},"b":{"type":"boolean"},"w":{"type":"text"}}}`,
 }
 
 // seedRow comes first, so that a dynamic mapping makes its usual wrong guesses.
