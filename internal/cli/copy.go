@@ -1,21 +1,29 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
+
+	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/scan"
 )
 
 const copyHelp = `SOURCE and TARGET are a file, - for stdin or stdout, or http(s)://host[:port][/prefix]/INDEX.
 SOURCE may also be EventStoreDB, as esdb://... or kurrentdb://...
 TARGET may also be redis(s)://[user:password@]host[:port][/database].
-Ids and routing are kept. The exit code is 0 only if every document has arrived.
+A TARGET that names no index, or ends in /*, lets each index keep its own name.
+A missing target is created like its source. Ids and routing are kept.
+The exit code is 0 only if every document has arrived.
 
   esferry copy orders.jsonl http://localhost:9200/orders --id order_id
   esferry copy http://localhost:9200/orders orders.jsonl.zst
   esferry copy https://old:9200/orders https://new:9200/orders --rejects rejects.jsonl
+  esferry copy 'https://old:9200/logs-*' https://new:9200 --checkpoint logs.checkpoint --follow
   esferry copy 'esdb://localhost:2113?tls=false' http://localhost:9200/events --checkpoint events.checkpoint
   esferry copy http://localhost:9200/orders redis://localhost --command hset --key 'order:${! @_id }'`
 
@@ -39,6 +47,11 @@ func copyCommand(env *service.Environment) *cli.Command {
 			&cli.UintFlag{Name: "concurrency", Usage: "at most `N` requests at once to each server", DefaultText: "adapts"},
 			&cli.UintFlag{Name: "rate", Usage: "at most `N` documents a second", DefaultText: "no limit"},
 			&cli.BoolFlag{Name: "include-metadata", Usage: "put _id, _index and _score into each document", DisableDefaultText: true},
+			&cli.StringFlag{Name: "partition", Usage: "copy only share `I/N` of the ids, with I from 0"},
+			&cli.BoolFlag{Name: "prefix-ids", Usage: "put INDEX: before each id, so that several indices fit into one", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "overwrite", Usage: "copy several indices into one, and keep one document for each id", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "allow-partial-source", Usage: "accept an index whose mapping prunes _source", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "dry-run", Usage: "print the plan for each index, and change nothing", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "print-config", Usage: "print the pipeline instead of running it", DisableDefaultText: true},
 		}, redisFlags(), source.flags(), target.flags()),
 		Action: func(c *cli.Context) error { return runCopy(c, env) },
@@ -54,6 +67,8 @@ func usageError(c *cli.Context, err error, _ bool) error {
 type copyPlan struct {
 	flags          *cli.Context
 	source, target endpoint
+	partition      scan.Partition
+	survey
 }
 
 func runCopy(c *cli.Context, env *service.Environment) error {
@@ -61,18 +76,55 @@ func runCopy(c *cli.Context, env *service.Environment) error {
 	if err != nil {
 		return err
 	}
-	plan := copyPlan{flags: c, source: from, target: to}
-	if err := plan.checkFlags(); err != nil {
-		return err
-	}
-	pipeline, err := plan.pipeline()
-	if err != nil {
+	plan := &copyPlan{flags: c, source: from, target: to}
+	defer plan.close()
+	if err := cmp.Or(plan.checkFlags(), plan.readIndexFlags()); err != nil {
 		return err
 	}
 	if c.Bool("print-config") {
-		return pipeline.print()
+		return plan.printConfig(c.Context)
 	}
-	return runPipeline(env, pipeline, plan.showsProgress())
+	if err := plan.look(c.Context); err != nil {
+		return err
+	}
+	if c.Bool("dry-run") {
+		return plan.printPlan(c.Context)
+	}
+	return plan.run(c.Context, env)
+}
+
+func (p *copyPlan) printConfig(ctx context.Context) error {
+	if err := p.lookIfPossible(ctx); err != nil {
+		return err
+	}
+	pipeline, err := p.pipeline()
+	if err != nil {
+		return err
+	}
+	return pipeline.print()
+}
+
+func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
+	var escort adapter.Escort
+	if p.migration != nil {
+		if err := p.migration.Create(ctx); err != nil {
+			return err
+		}
+		escort = escortFor(p.migration)
+	}
+	pipeline, err := p.pipeline()
+	if err != nil {
+		return err
+	}
+	stream, err := buildStream(env, pipeline)
+	if err != nil {
+		return err
+	}
+	adapter.SetEscort(stream.Resources(), escort)
+	if err := runStream(stream, p.showsProgress()); err != nil {
+		return err
+	}
+	return p.writeManifest(ctx, adapter.Job(stream.Resources()).Written.Load())
 }
 
 // checkFlags refuses a flag that would be ignored.
@@ -84,9 +136,11 @@ func (p copyPlan) checkFlags() error {
 		applies bool
 		needs   string
 	}{
-		{[]string{"query", "include-metadata"}, fromIndex, "an index as the source"},
-		{[]string{"stream", "checkpoint", "follow"}, fromEvents, "EventStoreDB as the source"},
+		{[]string{"query", "include-metadata", "partition", "allow-partial-source"}, fromIndex, "an index as the source"},
+		{[]string{"stream"}, fromEvents, "EventStoreDB as the source"},
+		{[]string{"checkpoint", "follow"}, fromIndex || fromEvents, "an index or EventStoreDB as the source"},
 		{[]string{"include-metadata"}, !toIndex, "another target than an index, which refuses _id inside a document"},
+		{[]string{"prefix-ids", "overwrite"}, p.target.index != "" && (fromIndex || p.source.kind == fileEndpoint), "indices or a dump as the source, and one index as the target"},
 		{[]string{"id"}, toIndex || toRedis, "an index or Redis as the target"},
 		{flagNames(redisFlags()), toRedis, "Redis as the target"},
 		{[]string{"format"}, p.source.kind == fileEndpoint || p.target.kind == fileEndpoint, "a file"},
@@ -119,7 +173,7 @@ func (p copyPlan) pipeline() (section, error) {
 func (p copyPlan) input() (section, error) {
 	switch p.source.kind {
 	case indexEndpoint:
-		return p.indexInput()
+		return p.indexInput(), nil
 	case eventsEndpoint:
 		return p.eventsInput()
 	default:

@@ -13,6 +13,7 @@ import (
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/eventlog"
+	"github.com/esferry/esferry/internal/migrate"
 	"github.com/esferry/esferry/internal/provision"
 )
 
@@ -86,16 +87,16 @@ func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity 
 		return "", err
 	}
 	defer client.Close()
-	found, err := findTarget(ctx, client, p.target.index)
+	found, err := migrate.FindTarget(ctx, client, p.target.index)
 	if cluster.StatusOf(err) == http.StatusForbidden && path == "" {
 		return "", nil // a user who may only write has had the target made for them
 	}
 	// A checkpoint whose target is gone is refused before a new one is made.
 	if err == nil && path != "" {
-		identity, err = found.identity(ctx, checkpoint.File(path))
+		identity, err = found.Identity(ctx, checkpoint.File(path))
 	}
 	switch {
-	case err != nil || found.exists():
+	case err != nil || found.Exists():
 		return identity, err
 	case p.flags.Bool("print-config"):
 		p.target.connection["data_stream"] = section{"enabled": true}
@@ -104,10 +105,10 @@ func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity 
 	if err := createEventStream(ctx, client, p.target.index); err != nil || path == "" {
 		return "", err
 	}
-	if found, err = findTarget(ctx, client, p.target.index); err != nil {
+	if found, err = migrate.FindTarget(ctx, client, p.target.index); err != nil {
 		return "", err
 	}
-	return found.identity(ctx, checkpoint.File(path))
+	return found.Identity(ctx, checkpoint.File(path))
 }
 
 func createEventStream(ctx context.Context, client *cluster.Client, name string) error {

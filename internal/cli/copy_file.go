@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -8,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/migrate"
 )
 
 func (p copyPlan) format() format.Format {
@@ -26,23 +29,47 @@ func (p copyPlan) fileOutput() (section, error) {
 	if p.target.text == p.flags.String("rejects") {
 		return nil, errors.New("--rejects must not name the target")
 	}
-	chosen := p.format()
-	if chosen == "" {
-		chosen = format.ForName(p.target.text, p.usualFormat())
-	}
 	mode := "replace"
 	if p.flags.Bool("follow") { // a file that appears only when the source ends would never appear
 		mode = "create"
 	}
-	return section{"document_file": section{"path": p.target.text, "format": chosen, "mode": mode}}, nil
+	return section{"document_file": section{"path": p.target.text, "format": p.writeFormat(), "mode": mode}}, nil
+}
+
+// readFormat is the source file's. Between two files, --format is the target's.
+func (p copyPlan) readFormat() format.Format {
+	if p.target.kind == fileEndpoint {
+		return format.Auto
+	}
+	return cmp.Or(p.format(), format.Auto)
+}
+
+func (p copyPlan) writeFormat() format.Format {
+	return cmp.Or(p.format(), format.ForName(p.target.text, p.usualFormat()))
 }
 
 // usualFormat keeps ids where the source has them.
 func (p copyPlan) usualFormat() format.Format {
-	if p.source.kind == indexEndpoint && !p.flags.Bool("include-metadata") {
+	switch {
+	case p.source.kind == indexEndpoint && !p.flags.Bool("include-metadata"):
 		return format.Dump
+	case p.sourceFormat == format.Dump, p.sourceFormat == format.Bulk, p.sourceFormat == format.Rejects:
+		return p.sourceFormat
 	}
 	return format.NDJSON
+}
+
+// writesManifest reports whether the target is a dump that comes to an end.
+func (p copyPlan) writesManifest() bool {
+	return p.target.kind == fileEndpoint && p.target.text != format.Stdio && p.writeFormat() == format.Dump && !p.flags.Bool("follow")
+}
+
+// writeManifest is for a copy that has succeeded. A dump of files has nothing to tell unless they had.
+func (p copyPlan) writeManifest(ctx context.Context, documents int64) error {
+	if !p.writesManifest() || p.catalog.Flavor == "" {
+		return nil
+	}
+	return migrate.WriteManifest(ctx, p.target.text, documents, p.catalog)
 }
 
 // showsProgress is false where a bar would be drawn through the documents.

@@ -21,6 +21,10 @@ func runPipeline(env *service.Environment, pipeline section, report bool) error 
 	if err != nil {
 		return err
 	}
+	return runStream(stream, report)
+}
+
+func runStream(stream *service.Stream, report bool) error {
 	j := adapter.Job(stream.Resources())
 	// Our inputs hear of each rejection, and read on.
 	j.Supervise(job.Supervision{Handled: func([]string) bool { return true }, FailAtEnd: true})
@@ -31,7 +35,7 @@ func runPipeline(env *service.Environment, pipeline section, report bool) error 
 	}
 	ended := make(chan error, 2)
 	go func() { ended <- stream.Run(context.Background()) }()
-	err = supervise(j, ended, func() {
+	err := supervise(j, ended, func() {
 		if stream.StopWithin(drainTimeout) != nil {
 			ended <- errors.New("stopped before every write in progress was confirmed")
 		}

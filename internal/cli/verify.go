@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/migrate"
 	"github.com/esferry/esferry/internal/rawjson"
 	"github.com/esferry/esferry/internal/scan"
 	"github.com/esferry/esferry/internal/verify"
@@ -59,8 +60,19 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 	}
 	comparison := &verify.Comparison{ByName: to.kind == indexEndpoint && (to.index == "" || strings.ContainsAny(to.index, "*,"))}
 	defer comparison.Close()
-	if to.index == "" {
-		to.index = from.index
+	if from.kind == indexEndpoint {
+		sameNames := keepsNames(from, to)
+		if from.index, err = withoutSystemIndices(c.Context, from); err != nil {
+			return err
+		}
+		if sameNames {
+			to.index = from.index
+		}
+	}
+	if to.kind == indexEndpoint {
+		if to.index, err = withoutSystemIndices(c.Context, to); err != nil {
+			return err
+		}
 	}
 	if comparison.Source, err = verifySide(c, from, false); err != nil {
 		return err
@@ -80,6 +92,16 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 		return fmt.Errorf("not equal: %v", counts)
 	}
 	return repair(c, env, comparison, to, lacking)
+}
+
+// withoutSystemIndices narrows an endpoint's pattern as copy does.
+func withoutSystemIndices(ctx context.Context, e endpoint) (string, error) {
+	client, err := dial(e.connection)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	return migrate.Narrow(ctx, client, e.index)
 }
 
 func checkVerifyFlags(c *cli.Context, from, to endpoint) error {

@@ -5,8 +5,11 @@ import (
 	"strings"
 )
 
+// BackingIndexPattern captures the stream in a backing index's name.
 // Elasticsearch puts a date before the generation, and OpenSearch does not.
-var backingIndex = regexp.MustCompile(`^\.ds-(.+?)(?:-\d{4}\.\d\d\.\d\d)?-\d{6,}$`)
+const BackingIndexPattern = `^\.ds-(.+?)(?:-\d{4}\.\d\d\.\d\d)?-\d{6,}$`
+
+var backingIndex = regexp.MustCompile(BackingIndexPattern)
 
 // StreamOrIndex is the data stream that a backing index is named after, and
 // for any other index its own name.

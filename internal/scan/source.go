@@ -11,7 +11,7 @@ import (
 	"github.com/esferry/esferry/internal/cluster"
 )
 
-const acceptPartialSource = "to read what is left, set allow_partial_source"
+const acceptPartialSource = "to read what is left, set allow_partial_source, or on the command line --allow-partial-source"
 
 // sourceMapping is the `_source` section of a mapping.
 type sourceMapping struct {

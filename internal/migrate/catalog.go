@@ -1,0 +1,233 @@
+// Package migrate is what a copy does apart from moving documents: it reads how
+// the source's indices are defined, plans and creates their like on the target,
+// and refuses a copy that would lose or spoil documents.
+package migrate
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+type object = map[string]any
+
+// Catalog is the indices and data streams of a source. Manifests store it, so
+// later releases must go on reading this shape.
+type Catalog struct {
+	Flavor      cluster.Flavor `json:"flavor,omitempty"`
+	Definitions []Definition   `json:"indices"`
+}
+
+// Definition is one index or data stream.
+type Definition struct {
+	Name string `json:"name"`
+	// Unknown says that nothing but the name could be learnt.
+	Unknown  bool              `json:"unknown,omitempty"`
+	Settings Settings          `json:"settings,omitempty"`
+	Mappings object            `json:"mappings,omitempty"`
+	Aliases  map[string]object `json:"aliases,omitempty"`
+	Stream   *Stream           `json:"data_stream,omitempty"`
+	// Backing lists those of a stream's indices whose names do not tell the stream's.
+	Backing []string `json:"backing,omitempty"`
+
+	indices []concreteIndex
+}
+
+// Add lists an index of which only the name is known, unless it is listed.
+func (c *Catalog) Add(index string) {
+	if c.holding(index) == nil {
+		c.Definitions = append(c.Definitions, Definition{Name: cluster.StreamOrIndex(index), Unknown: true})
+	}
+}
+
+// holding finds the definition that a document's _index belongs to.
+func (c *Catalog) holding(index string) *Definition {
+	name := cluster.StreamOrIndex(index)
+	for i := range c.Definitions {
+		if d := &c.Definitions[i]; d.Name == name || slices.Contains(d.Backing, index) {
+			return d
+		}
+	}
+	return nil
+}
+
+// Describe reads the definitions of what an expression stands for. A user who
+// may only search gets their names.
+func Describe(ctx context.Context, client *cluster.Client, expression string) (Catalog, error) {
+	server, err := client.Server(ctx)
+	if err != nil {
+		return Catalog{}, err
+	}
+	catalog := Catalog{Flavor: server.Flavor}
+	var indices map[string]struct {
+		Settings, Mappings object
+		Aliases            map[string]object
+		DataStream         string `json:"data_stream"`
+	}
+	// A server describes no index of a remote cluster.
+	remote := strings.Contains(expression, ":") && !strings.Contains(expression, "<")
+	if !remote {
+		err = get(ctx, client, cluster.Path(expression), nil, &indices)
+	}
+	if remote || withheld(err) {
+		return describeNames(ctx, client, expression, catalog)
+	} else if err != nil {
+		return catalog, explainMissing(err, client, expression)
+	}
+
+	// Of a stream's indices, the newest has the last word.
+	for _, name := range slices.SortedFunc(maps.Keys(indices), byAge) {
+		index := indices[name]
+		owner := cmp.Or(index.DataStream, name)
+		d := catalog.holding(owner)
+		if d == nil {
+			catalog.Definitions = append(catalog.Definitions, Definition{Name: owner})
+			d = &catalog.Definitions[len(catalog.Definitions)-1]
+		}
+		d.Settings, d.Aliases = flatten(index.Settings), index.Aliases
+		uuid, _ := d.Settings["index.uuid"].(string)
+		d.indices = append(d.indices, concreteIndex{name, uuid})
+		d.Settings.dropBookkeeping()
+		delete(index.Mappings, "_data_stream_timestamp")
+		d.Mappings, _ = mergeMappings(index.Mappings, d.Mappings)
+		if index.DataStream != "" {
+			d.Stream = &Stream{}
+			delete(d.Settings, "index.hidden") // as every backing index is
+		}
+		if cluster.StreamOrIndex(name) != owner {
+			d.Backing = append(d.Backing, name)
+		}
+	}
+	slices.SortFunc(catalog.Definitions, func(a, b Definition) int { return cmp.Compare(a.Name, b.Name) })
+	return catalog, describeStreams(ctx, client, catalog)
+}
+
+func byAge(a, b string) int {
+	return cmp.Or(cmp.Compare(concreteIndex{name: a}.generation(), concreteIndex{name: b}.generation()), cmp.Compare(a, b))
+}
+
+func describeNames(ctx context.Context, client *cluster.Client, expression string, catalog Catalog) (Catalog, error) {
+	names, err := indexNames(ctx, client, expression)
+	for _, name := range names {
+		catalog.Add(name)
+		d := catalog.holding(name)
+		d.indices = append(d.indices, concreteIndex{name: name})
+	}
+	if withheld(err) {
+		return catalog, nil // the documents will tell
+	}
+	return catalog, explainMissing(err, client, expression)
+}
+
+func explainMissing(err error, client *cluster.Client, expression string) error {
+	if isMissing(err) {
+		return fmt.Errorf("the source index %q is not on %v; check its name: %w", expression, client, err)
+	}
+	return err
+}
+
+// indexNames resolves an expression with no other privilege than that to search.
+func indexNames(ctx context.Context, client *cluster.Client, expression string) ([]string, error) {
+	var capabilities struct{ Indices []string }
+	err := get(ctx, client, cluster.Path(expression, "_field_caps"), url.Values{"fields": {"_id"}}, &capabilities)
+	return capabilities.Indices, err
+}
+
+func parts(expression string) []string {
+	return strings.FieldsFunc(expression, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// Narrow returns an expression without the system indices that a pattern such as
+// * matches by chance. The server itself leaves out only the hidden ones.
+func Narrow(ctx context.Context, client *cluster.Client, expression string) (string, error) {
+	narrowed := parts(expression)
+	if at := slices.Index(narrowed, "_all"); at >= 0 {
+		narrowed[at] = "*"
+	}
+	expression = strings.Join(narrowed, ",")
+	if !slices.ContainsFunc(narrowed, func(part string) bool { return part[0] == '*' }) {
+		return expression, nil
+	}
+	if _, err := client.Server(ctx); err != nil {
+		return "", err
+	}
+	names, err := indexNames(ctx, client, expression)
+	if err != nil && !withheld(err) {
+		return "", explainMissing(err, client, expression)
+	}
+	for _, name := range names {
+		if matchedByChance(expression, name) {
+			narrowed = append(narrowed, "-"+name+"*") // as a pattern it may also match nothing
+		}
+	}
+	return strings.Join(narrowed, ","), nil
+}
+
+// matchedByChance reports whether index is a system index that only a leading * has brought in.
+func matchedByChance(expression, index string) (byChance bool) {
+	if !strings.HasPrefix(cluster.StreamOrIndex(index), ".") {
+		return false
+	}
+	for _, part := range parts(expression) {
+		if cluster.Matches(part, cluster.StreamOrIndex(index)) {
+			if byChance = part[0] == '*'; !byChance {
+				return false
+			}
+		}
+	}
+	return byChance
+}
+
+// matches reports whether the expression would take in an index of this name.
+func matches(expression, name string) (matched bool) {
+	for _, part := range parts(expression) {
+		if pattern, excluded := strings.CutPrefix(part, "-"); cluster.Matches(pattern, name) {
+			matched = !excluded
+		}
+	}
+	return matched
+}
+
+func get(ctx context.Context, client *cluster.Client, path string, query url.Values, into any) error {
+	req := cluster.Request{Method: http.MethodGet, Path: path, Query: query}
+	_, err := client.DoChecked(ctx, req, func(reply cluster.Response) error {
+		if err := decode(reply.Body, into); err != nil {
+			return cluster.Garbled(req, err)
+		}
+		return nil
+	})
+	return err
+}
+
+// decode keeps numbers as they are spelled.
+func decode(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+func encode(value any) []byte {
+	text, _ := json.Marshal(value) // every value here has been decoded from JSON
+	return text
+}
+
+func isMissing(err error) bool { return cluster.HasType(err, "index_not_found_exception") }
+
+// withheld reports whether the server lacks an API, or keeps it or its subject from this user.
+func withheld(err error) bool {
+	switch status := cluster.StatusOf(err); status {
+	case http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusRequestTimeout:
+		return false
+	default:
+		return (status/100 == 4 || status == http.StatusNotImplemented) && !isMissing(err)
+	}
+}

@@ -1,0 +1,222 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+const usualTimestamp = "@timestamp"
+
+// Stream is what a data stream has beyond the definition of its indices.
+type Stream struct {
+	Timestamp string `json:"timestamp_field,omitempty"`
+	// Template is nil if it could not be read.
+	Template   *Template  `json:"template,omitempty"`
+	Components []Template `json:"component_templates,omitempty"`
+}
+
+// Template is an index template or a component template.
+type Template struct {
+	Name string       `json:"name"`
+	Body TemplateBody `json:"body"`
+}
+
+// TemplateBody is the part of a template that one cluster can take from another.
+type TemplateBody struct {
+	Patterns   []string `json:"index_patterns,omitempty"`
+	Priority   int64    `json:"priority,omitempty"`
+	ComposedOf []string `json:"composed_of,omitempty"`
+	DataStream object   `json:"data_stream,omitzero"`
+	Version    *int64   `json:"version,omitempty"`
+	Meta       object   `json:"_meta,omitempty"`
+	Template   struct {
+		Settings  Settings `json:"settings,omitempty"`
+		Mappings  object   `json:"mappings,omitempty"`
+		Aliases   object   `json:"aliases,omitempty"`
+		Lifecycle object   `json:"lifecycle,omitempty"`
+	} `json:"template"`
+}
+
+// templateList is the reply that lists either kind of template.
+type templateList struct {
+	Index []struct {
+		Name string
+		Body TemplateBody `json:"index_template"`
+	} `json:"index_templates"`
+	Component []struct {
+		Name string
+		Body TemplateBody `json:"component_template"`
+	} `json:"component_templates"`
+}
+
+// describeStreams adds to each stream what this user may know of it.
+func describeStreams(ctx context.Context, client *cluster.Client, catalog Catalog) error {
+	templates := map[string]Stream{} // by name, as many streams share one
+	for i := range catalog.Definitions {
+		d := &catalog.Definitions[i]
+		if d.Stream == nil {
+			continue
+		}
+		var listed struct {
+			Streams []struct {
+				Template  string
+				Timestamp struct{ Name string } `json:"timestamp_field"`
+			} `json:"data_streams"`
+		}
+		err := get(ctx, client, cluster.Path("_data_stream", d.Name), nil, &listed)
+		for _, stream := range listed.Streams {
+			if _, read := templates[stream.Template]; !read && stream.Template != "" {
+				templates[stream.Template], err = readTemplates(ctx, client, stream.Template)
+			}
+			*d.Stream = templates[stream.Template]
+			d.Stream.Timestamp = stream.Timestamp.Name
+		}
+		if err != nil && !withheld(err) && !isMissing(err) {
+			return err
+		}
+		if err := describeStreamAliases(ctx, client, catalog.Flavor, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describeStreamAliases is for Elasticsearch, where a stream has aliases of its own.
+func describeStreamAliases(ctx context.Context, client *cluster.Client, flavor cluster.Flavor, d *Definition) error {
+	if d.Aliases = nil; flavor != cluster.Elasticsearch {
+		return nil
+	}
+	var holders map[string]struct{ Aliases map[string]object }
+	if err := get(ctx, client, cluster.Path(d.Name, "_alias"), nil, &holders); err != nil && !withheld(err) && !isMissing(err) {
+		return err
+	}
+	d.Aliases = holders[d.Name].Aliases
+	return nil
+}
+
+// readTemplates returns an index template with all its components, or nothing.
+func readTemplates(ctx context.Context, client *cluster.Client, name string) (stream Stream, err error) {
+	var list templateList
+	if err := get(ctx, client, cluster.Path("_index_template", name), nil, &list); err != nil || len(list.Index) == 0 {
+		return Stream{}, err
+	}
+	stream.Template = newTemplate(name, list.Index[0].Body)
+	stream.Template.Body.ComposedOf = nil
+	for _, component := range list.Index[0].Body.ComposedOf {
+		var found templateList
+		err := get(ctx, client, cluster.Path("_component_template", component), nil, &found)
+		// Elasticsearch lets a template name components that do not exist.
+		if err != nil && cluster.StatusOf(err) != http.StatusNotFound {
+			return Stream{}, err
+		}
+		if len(found.Component) > 0 {
+			stream.Components = append(stream.Components, *newTemplate(component, found.Component[0].Body))
+			stream.Template.Body.ComposedOf = append(stream.Template.Body.ComposedOf, component)
+		}
+	}
+	return stream, nil
+}
+
+func newTemplate(name string, body TemplateBody) *Template {
+	body.Template.Settings = flatten(body.Template.Settings)
+	body.Template.Settings.dropBookkeeping()
+	return &Template{name, body}
+}
+
+// listTemplates returns what decides which of a cluster's index templates applies to a name.
+func listTemplates(ctx context.Context, client *cluster.Client) (templates []Template, err error) {
+	const each = "index_templates.index_template."
+	var list templateList
+	query := url.Values{"filter_path": {"index_templates.name," + each + "index_patterns," + each + "priority," + each + "data_stream"}}
+	if err := get(ctx, client, "/_index_template", query, &list); err != nil && !withheld(err) {
+		return nil, err
+	}
+	for _, template := range list.Index {
+		templates = append(templates, Template{template.Name, template.Body})
+	}
+	return templates, nil
+}
+
+// ruling is the template that applies to a name, or nil.
+func ruling(templates []Template, name string) (best *Template) {
+	for i := range templates {
+		t := &templates[i]
+		matched := slices.ContainsFunc(t.Body.Patterns, func(pattern string) bool { return cluster.Matches(pattern, name) })
+		if matched && (best == nil || t.Body.Priority > best.Body.Priority) {
+			best = t
+		}
+	}
+	return best
+}
+
+func (t *Template) makesStreams() bool { return t != nil && t.Body.DataStream != nil }
+
+// streamOptions is a template's data_stream without the defaults, which each release spells its own way.
+func streamOptions(options object, timestamp string, sameFlavor bool) object {
+	kept := object{}
+	if sameFlavor {
+		maps.Copy(kept, options)
+		maps.DeleteFunc(kept, func(name string, value any) bool { return value == false || name == "timestamp_field" })
+	}
+	if timestamp != "" && timestamp != usualTimestamp {
+		kept["timestamp_field"] = object{"name": timestamp}
+	}
+	return kept
+}
+
+// streamPriority is above the templates that Elasticsearch and Fleet bring, which reach 200.
+const streamPriority = 501
+
+// planStream chooses the template of a new data stream: the target's own, the source's, or one made for it.
+func (m *Migration) planStream(ctx context.Context, s *Step, own *Template, templates []Template) {
+	d := s.Definition
+	for _, alias := range slices.Sorted(maps.Keys(d.Aliases)) {
+		s.note(fmt.Sprintf("the alias %s is left out: aliases of data streams are not copied", alias))
+	}
+	stream := *cmp.Or(d.Stream, &Stream{})
+	template := stream.Template
+	taken := template != nil && slices.ContainsFunc(templates, func(t Template) bool { return t.Name == template.Name })
+	if d.Name != s.Name || taken || (own != nil && template != nil && own.Body.Priority >= template.Body.Priority) {
+		template, stream.Components = nil, nil
+	}
+	switch {
+	case m.server.OSS:
+		s.Problems = append(s.Problems, fmt.Sprintf("it is a data stream, which this build of %v lacks", m.server))
+	case m.server.Flavor == cluster.Elasticsearch && cmp.Or(stream.Timestamp, usualTimestamp) != usualTimestamp:
+		s.Problems = append(s.Problems, fmt.Sprintf("its timestamp field is %s, and %v takes only %s", stream.Timestamp, m.server, usualTimestamp))
+	case template == nil && own.makesStreams():
+		if stream.Template == nil || stream.Template.Name != own.Name {
+			s.note(fmt.Sprintf("it is a data stream by the target's template %s, whose settings and mappings win over the source's", own.Name))
+		}
+		return
+	}
+	if template == nil {
+		template = &Template{Name: s.Name, Body: TemplateBody{Patterns: []string{s.Name}, Priority: streamPriority}}
+		template.Body.Template.Settings, template.Body.Template.Mappings = d.Settings, d.Mappings
+		if own != nil {
+			template.Body.Priority = max(streamPriority, own.Body.Priority+1)
+		}
+	}
+	s.Ruling, s.template = "", m.portableTemplate(ctx, s, *template)
+	s.template.Body.DataStream = streamOptions(template.Body.DataStream, stream.Timestamp, m.Catalog.Flavor == m.server.Flavor)
+	for _, component := range stream.Components {
+		s.components = append(s.components, *m.portableTemplate(ctx, s, component))
+	}
+}
+
+func (m *Migration) portableTemplate(ctx context.Context, s *Step, t Template) *Template {
+	content := &t.Body.Template
+	content.Settings = m.portable(ctx, s, content.Settings)
+	if content.Lifecycle != nil && !m.server.AtLeast(cluster.Elasticsearch, 8, 11) {
+		s.note(omission("the stream's lifecycle", string(encode(content.Lifecycle)), "the target has no such thing"))
+		content.Lifecycle = nil
+	}
+	return &t
+}
