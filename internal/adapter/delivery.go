@@ -21,7 +21,7 @@ type attempt struct {
 	originals service.MessageBatch
 	// batch is a copy, since processors change messages in place and a replay needs them as they were.
 	batch   service.MessageBatch
-	indexer *service.Indexer
+	indexer *service.Indexer // nil where no replay will follow
 }
 
 func newAttempt(messages service.MessageBatch) attempt {
@@ -37,7 +37,7 @@ func (a attempt) failed(nack error) (again service.MessageBatch, verdict error) 
 	}
 	failures := make([]error, len(a.originals))
 	traced := false
-	if batchErr, ok := errors.AsType[*service.BatchError](nack); ok {
+	if batchErr, ok := errors.AsType[*service.BatchError](nack); ok && a.indexer != nil {
 		batchErr.WalkMessagesIndexedBy(a.indexer, func(i int, _ *service.Message, err error) bool {
 			if err != nil {
 				failures[i], traced = err, true
@@ -78,7 +78,10 @@ func WriteToChild(ctx context.Context, child *service.OwnedOutput, messages serv
 }
 
 func (in *input) deliver(d *delivery) (service.MessageBatch, service.AckFunc) {
-	trial, done := newAttempt(d.messages), in.job.Busy()
+	trial, done := attempt{originals: d.messages, batch: d.messages}, in.job.Busy()
+	if supervision, _ := in.job.Supervision(); !supervision.FinalFailures {
+		trial = newAttempt(d.messages)
+	}
 	if d.replayed == nil {
 		in.job.Read.Add(int64(len(d.messages)))
 	}

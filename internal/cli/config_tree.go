@@ -106,3 +106,13 @@ func (t *configTree) handlesRejections(path []string) bool {
 	}
 	return handled
 }
+
+// failuresAreFinal reports whether output ends in one that fails a
+// message only when another attempt would be no use.
+func failuresAreFinal(output gjson.Result) bool {
+	if tiers := output.Get("fallback").Array(); len(tiers) > 0 {
+		return failuresAreFinal(tiers[len(tiers)-1])
+	}
+	return slices.ContainsFunc([]string{"elasticsearch", "elasticsearch_request", "document_file", "redis", "drop"},
+		func(name string) bool { return output.Get(name).Exists() })
+}

@@ -74,7 +74,7 @@ func run(args []string) (code int, err error) {
 				return err
 			}
 			j := adapter.Job(conf.Resources())
-			j.Supervise(job.Supervision{Handled: tree.handlesRejections})
+			j.Supervise(job.Supervision{Handled: tree.handlesRejections, FinalFailures: failuresAreFinal(tree.root.Get("output"))})
 			started <- j
 			return nil
 		}),

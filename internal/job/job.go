@@ -20,6 +20,9 @@ type Supervision struct {
 	// Handled reports whether something above the output at this config path
 	// takes the messages that it rejects.
 	Handled func(outputPath []string) bool
+	// FinalFailures says that every output waits out passing faults itself, so
+	// that inputs need not keep messages ready for a replay.
+	FinalFailures bool
 	// FailAtEnd makes any rejection fail the run, but only after finite inputs
 	// have delivered everything else.
 	FailAtEnd bool

@@ -3,10 +3,6 @@ package scan
 import (
 	"context"
 	"errors"
-	"math"
-	"time"
-
-	"golang.org/x/time/rate"
 )
 
 // deliveryBytes is about how much source one Page holds.
@@ -72,25 +68,12 @@ func (r *Reader) offer(ctx context.Context, hits []Hit, mark *Mark) error {
 	}
 }
 
-// burst is the most hits that pass at once under Options.Rate: a tenth of a second's.
-func (r *Reader) burst() int {
-	if r.opts.Rate == 0 {
-		return math.MaxInt32
-	}
-	return max(1, r.opts.Rate/10)
-}
-
 func (r *Reader) deliver(ctx context.Context, handle func(Page) error) error {
-	limiter := rate.NewLimiter(rate.Inf, 0)
-	if r.opts.Rate > 0 {
-		limiter = rate.NewLimiter(rate.Limit(r.opts.Rate), r.burst())
-		limiter.AllowN(time.Now(), r.burst()) // a full bucket would pass the ceiling at the start
-	}
 	left := r.opts.Limit
 	for rest := range r.fetched {
 		for more := true; more; more = len(rest.hits) > 0 {
-			page := rest.cut(r.burst())
-			if err := limiter.WaitN(ctx, page.Scanned); err != nil {
+			page := rest.cut(r.pace.Step())
+			if err := r.pace.Wait(ctx, page.Scanned); err != nil {
 				return err
 			}
 			if !r.opts.Partition.whole() {

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/pace"
 )
 
 // Reader is one read. It holds nothing on the server outside Run.
@@ -35,6 +36,7 @@ type Reader struct {
 	total    int64
 	changes  *changeReader // nil for a snapshot
 
+	pace       *pace.Limit
 	requests   *semaphore.Weighted
 	turns      *semaphore.Weighted // one for each cursor that may hold a page
 	fetched    chan fetched
@@ -52,6 +54,7 @@ func newReader(ctx context.Context, client *cluster.Client, opts Options) (*Read
 	r := &Reader{
 		client:   client,
 		opts:     opts,
+		pace:     pace.PerSecond(opts.Rate),
 		requests: semaphore.NewWeighted(int64(opts.Concurrency)),
 		turns:    semaphore.NewWeighted(int64(opts.Concurrency)),
 		fetched:  make(chan fetched),
@@ -147,7 +150,7 @@ func (r *Reader) refreshIfAllowed(ctx context.Context) error {
 
 // takeSample tries the search on a few hits, to learn their number and their size.
 func (r *Reader) takeSample(ctx context.Context) (err error) {
-	body, ceiling := r.newSearch(), min(r.opts.BatchSize, r.burst())
+	body, ceiling := r.newSearch(), min(r.opts.BatchSize, r.pace.Step())
 	limited := r.opts.Limit > 0 && r.opts.Partition.whole()
 	if limited {
 		ceiling = min(ceiling, r.opts.Limit)

@@ -19,5 +19,6 @@ func Replace(env *service.Environment) error {
 		env.RegisterBatchScannerCreator("json_documents", jsonDocumentsSpec(), newJSONDocumentsScanner),
 		env.RegisterOutput("stdout", stdoutSpec(), newStdoutOutput),
 		env.RegisterOutput("file", fileOutputSpec(), newFileOutput),
+		replaceTracer(env),
 	)
 }
