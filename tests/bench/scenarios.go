@@ -9,6 +9,9 @@ var scenarios = []scenario{
 	{"verify", verifyTwoIndices},
 	{"csv", tableToIndex},
 
+	{"copy-checkpoint", copyWithCheckpoint},
+	{"follow", followLag},
+
 	{"mixed", mixedOperations},
 	{"data-stream", toDataStream},
 	{"single", singleCalls},
@@ -25,4 +28,6 @@ var scenarios = []scenario{
 	{"idle-start", startToExit},
 	{"idle-scale", tenTimesTheDocuments},
 	{"idle-large", largeDocuments},
+
+	{"scale", migrationAtScale},
 }
