@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,7 +39,10 @@ const printPatience = time.Second
 
 // look fills in the plan's survey.
 func (p *copyPlan) look(ctx context.Context) error {
-	if p.source.kind != indexEndpoint && p.source.kind != fileEndpoint {
+	if p.source.kind == eventsEndpoint { // whose input readies the target itself
+		if p.flags.Bool("dry-run") {
+			return p.connect(ctx)
+		}
 		return nil
 	}
 	if err := p.connect(ctx); err != nil {
@@ -208,6 +210,6 @@ func (e endpoint) label(client *cluster.Client) string {
 	case e.kind == fileEndpoint:
 		return e.text
 	default:
-		return cmp.Or(e.index, hasScheme.FindString(e.text)+"...")
+		return hasScheme.FindString(e.text) + "..."
 	}
 }

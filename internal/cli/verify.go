@@ -69,6 +69,12 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 			to.index = from.index
 		}
 	}
+	// What a dump has lost must not pass for what the target has too much.
+	if from.kind == fileEndpoint {
+		if _, err := migrate.DescribeFiles(from.text, format.Auto); err != nil {
+			return err
+		}
+	}
 	if to.kind == indexEndpoint {
 		if to.index, err = withoutSystemIndices(c.Context, to); err != nil {
 			return err

@@ -115,7 +115,11 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 	switch {
 	case err == nil && state == provision.Created:
 		m.addFields(ctx, s)
-	case withheld(err) && !provision.IsInvalidName(err):
+	case provision.IsInvalidName(err):
+		if m.Name == "" {
+			return nil // only the lines of the file that have this name are rejected
+		}
+	case withheld(err):
 		// A user who may only write can still have the index made by the first document.
 		if s.Definition.Mappings != nil && !s.hidden {
 			s.note(fmt.Sprintf("the server is left to guess its mappings: %v", err))

@@ -41,7 +41,7 @@ func WriteManifest(ctx context.Context, dump string, documents int64, catalog Ca
 	return nil
 }
 
-// namesSought bounds the wait for the names of the indices in a file without a manifest.
+// namesSought bounds the wait for the names of the indices in files without a manifest.
 const namesSought = 8 << 20
 
 // DescribeFiles returns what is known of the indices that files came from, and
@@ -73,7 +73,7 @@ func DescribeFiles(pattern string, as format.Format) (catalog Catalog, err error
 		}
 	}
 	for _, path := range undescribed {
-		catalog.addNamesIn(path, as)
+		catalog.addNamesIn(path, as, namesSought/len(undescribed))
 	}
 	return catalog, nil
 }
@@ -93,7 +93,7 @@ func readManifest(dump string) (m manifest, err error) {
 		err = errors.New("it has no version")
 	}
 	if err != nil {
-		return m, refuse("%s is corrupt (%v): restore it, or remove it to load the dump without its mappings and settings", path, err)
+		return m, refuse("%s is corrupt (%v): restore it, or remove it to use the dump without its mappings and settings", path, err)
 	}
 	return m, nil
 }
@@ -113,17 +113,17 @@ func (m manifest) check(dump string) error {
 	counts := fmt.Sprintf("it holds %d whole documents, and %s counts %d", documents, dump+format.ManifestSuffix, m.Documents)
 	switch {
 	case err != nil:
-		return refuse("%s was cut short or damaged (%v): %s; remove that file to load what is there", dump, err, counts)
+		return refuse("%s was cut short or damaged (%v): %s; remove that file to use what is there", dump, err, counts)
 	case documents < m.Documents:
-		return refuse("%s was cut short: %s; remove that file to load what is there", dump, counts)
+		return refuse("%s was cut short: %s; remove that file to use what is there", dump, counts)
 	case documents > m.Documents:
-		return refuse("%s is not the dump that was exported: %s; remove that file to load the dump without it", dump, counts)
+		return refuse("%s is not the dump that was exported: %s; remove that file to use the dump without it", dump, counts)
 	}
 	return nil
 }
 
 // addNamesIn looks at the start of a file. Route meets the indices further on, and the load any failure.
-func (c *Catalog) addNamesIn(path string, as format.Format) {
+func (c *Catalog) addNamesIn(path string, as format.Format, limit int) {
 	if as, _ = format.Detect(path, as); as != format.Dump && as != format.Bulk && as != format.Rejects {
 		return
 	}
@@ -134,7 +134,7 @@ func (c *Catalog) addNamesIn(path string, as format.Format) {
 			c.Add(last)
 		}
 		size += len(record.Body) + len(record.ID)
-		return size < namesSought
+		return size < limit
 	})
 }
 

@@ -84,6 +84,12 @@ func (m *Migration) survey(ctx context.Context, s *Step) error {
 	if s.Action == CreateIndex || s.template != nil {
 		m.checkFit(ctx, s)
 	}
+	if s.hidden { // it may exist, and then nothing needs to fit
+		for _, problem := range s.Problems {
+			s.note("unless it exists, it cannot be created: " + problem)
+		}
+		s.Problems = nil
+	}
 	return nil
 }
 

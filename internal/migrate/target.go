@@ -84,7 +84,7 @@ func (t Target) identityAfter(stored string, store checkpoint.Store) (string, er
 	}
 	newest := slices.MaxFunc(t.indices, func(a, b concreteIndex) int { return cmp.Compare(a.generation(), b.generation()) })
 	identity := strings.Join([]string{t.cluster, t.name, newest.name, newest.uuid}, "/")
-	if stored != "" {
+	if stored != "" && stored != identity {
 		return "", otherTarget(store, "or the target was made anew: it was saved for %q, and this run has %q", stored, identity)
 	}
 	return identity, nil

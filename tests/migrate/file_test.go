@@ -59,6 +59,8 @@ func TestADumpThatDoesNotFitItsManifestIsNoticed(t *testing.T) {
 		write(t, dump, content)
 		restore().Failed(cause)
 	}
+	write(t, dump, strings.Join(lines[:9], ""))
+	rig.Run(t, "verify", dump, server.IndexURL(source), "--repair").Failed("cut short")
 	write(t, dump, strings.ReplaceAll(whole, "\n", "\r\n"))
 	for content, cause := range map[string]string{described[:40]: "corrupt", `{"version":99,"indices":1}`: "upgrade esferry"} {
 		write(t, dump+manifest, content)
@@ -143,6 +145,13 @@ func TestAUserWhoMayOnlyWriteCanLoad(t *testing.T) {
 	} {
 		rig.Run(t, "copy", file, rig.NewProxy(t, server.URL, rules...).IndexURL(server.Name(hint))).Succeeded("wrote 1")
 	}
+}
+
+func TestABadIndexNameInAFileFailsAlone(t *testing.T) {
+	server := newServer(t)
+	line := func(index string) string { return `{"_index":"` + index + `","_id":"1","_source":{}}` + "\n" }
+	file := rig.WriteFile(t, "dump.jsonl", line(server.Name("BAD"))+line(server.Name("good")))
+	rig.Run(t, "copy", file, server.URL).Failed("wrote 1, rejected 1")
 }
 
 func TestBetweenFilesTheFormatIsKept(t *testing.T) {

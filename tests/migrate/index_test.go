@@ -174,6 +174,9 @@ func TestWhatTheOtherProductCannotTakeIsNamedFirst(t *testing.T) {
 	require.Contains(t, plan, "cannot be copied: the field a")
 	require.False(t, exists(server, target))
 
+	prepared, writeOnly := server.CreateIndex("prepared", ""), rig.NewProxy(t, server.URL, rig.When(looks, rig.Status(403)))
+	rig.Run(t, "copy", front.IndexURL(odd), writeOnly.IndexURL(prepared)).Succeeded()
+
 	for _, version := range esfront.All {
 		front, target := esfront.New(t, server, version), server.Name("to-"+string(version))
 		rig.Run(t, "copy", server.IndexURL(plain), front.IndexURL(target)).Succeeded()

@@ -1,0 +1,75 @@
+package migrate
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestOnlyALeadingStarMatchesASystemIndexByChance(t *testing.T) {
+	for _, test := range []struct {
+		expression, index string
+		byChance          bool
+	}{
+		{"*", ".kibana_1", true},
+		{"orders,*_1", ".kibana_1", true},
+		{"*,.kibana*", ".kibana_1", false},
+		{"*", ".ds-logs-000001", false},
+		{"*", ".ds-.system-2026.01.31-000001", true},
+		{"an-alias", ".behind-it", false},
+		{"*", "orders", false},
+	} {
+		require.Equal(t, test.byChance, matchedByChance(test.expression, test.index), test)
+	}
+}
+
+func TestAnExclusionKeepsANameOutOfAPattern(t *testing.T) {
+	require.True(t, matches("orders,logs-*", "logs-all"))
+	require.False(t, matches("logs-*,-logs-all", "logs-all"))
+}
+
+func TestSettingsAreShedUntilTheServerTakesThem(t *testing.T) {
+	settings := flatten(object{"index": object{"a": "1", "b": object{"c": "2"}}, "d": "3", "kept": "4"})
+	refusals := []error{
+		errors.New("unknown setting [index.a] please check that any required plugins are installed"),
+		errors.New("Settings [index.b.c,index.d] are not available when running in serverless mode"),
+		errors.New("failed to parse value [4] for setting [index.kept]"),
+	}
+	var notes []string
+	err := settings.shed(func(note string) { notes = append(notes, note) }, func() (err error) {
+		err, refusals = refusals[0], refusals[1:]
+		return err
+	})
+	require.ErrorContains(t, err, "failed to parse")
+	require.Equal(t, Settings{"index.kept": "4"}, settings)
+	require.Len(t, notes, 3)
+}
+
+func mappings(depth int) *rapid.Generator[object] {
+	return rapid.Custom(func(t *rapid.T) object {
+		if kind := rapid.SampledFrom([]string{"object", "long", "text"}).Draw(t, "type"); depth == 2 || (depth > 0 && kind != "object") {
+			return object{"type": kind}
+		}
+		properties := object{}
+		for name, field := range rapid.MapOf(rapid.SampledFrom([]string{"a", "b", "c"}), mappings(depth+1)).Draw(t, "fields") {
+			properties[name] = field
+		}
+		return object{"properties": properties}
+	})
+}
+
+func TestMergedMappingsLackNoFieldAndChangeNeitherSide(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		first, second := mappings(0).Draw(t, "first"), mappings(0).Draw(t, "second")
+		before := encode([]object{first, second})
+		merged, conflicts := mergeMappings(first, second)
+		_, reversed := mergeMappings(second, first)
+
+		require.Nil(t, unmapped(first, merged, false))
+		require.Nil(t, unmapped(second, merged, false))
+		require.Len(t, reversed, len(conflicts))
+		require.Equal(t, before, encode([]object{first, second}))
+	})
+}
