@@ -50,7 +50,7 @@ func (v view) order() (strays query, rounded, sortable bool) {
 	outside := func(low, high string) query { return anyOf(v.rangeOf(`"lte":`+low), v.rangeOf(`"gte":`+high)) }
 	strays = anyOf(v.unseen(), v.invented())
 	switch {
-	case v.Digits:
+	case v.Digits, v.Type == "scaled_float": // OpenSearch loses documents when it pages by the latter
 		return strays, false, false
 	case v.Type == "keyword", v.Type == "boolean":
 	case v.Type == "date":
@@ -71,7 +71,7 @@ func (v view) order() (strays query, rounded, sortable bool) {
 }
 
 func (k sortKey) clause(f schema.Field) string {
-	order, missing, unmapped := "asc", `"_last"`, f.Type
+	order, missing := "asc", `"_last"`
 	if k.descending {
 		order = "desc"
 	}
@@ -82,10 +82,7 @@ func (k sortKey) clause(f schema.Field) string {
 	if f.Type == "date_nanos" && k.nullsFirst != k.descending {
 		missing = "0"
 	}
-	if unmapped == "scaled_float" { // it has no default factor
-		unmapped = "double"
-	}
-	return `{` + quote(f.Path) + `:{"order":"` + order + `","missing":` + missing + `,"unmapped_type":"` + unmapped + `"}}`
+	return `{` + quote(f.Path) + `:{"order":"` + order + `","missing":` + missing + `,"unmapped_type":"` + f.Type + `"}}`
 }
 
 // breaksTies reports whether rows that the server takes for equal are sorted here.

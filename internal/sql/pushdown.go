@@ -180,6 +180,9 @@ func (v view) indexes(text string) bool {
 		address, err := netip.ParseAddr(text)
 		return err == nil && address.Zone() == ""
 	}
+	if v.Type == "wildcard" && (text == "" || strings.ContainsAny(text, `*?\`)) { // OpenSearch misses some of these
+		return false
+	}
 	const longestIndexed = 32766
 	return (v.Type == "keyword" || v.Type == "wildcard") && len(text) <= longestIndexed && len(utf16.Encode([]rune(text))) <= v.IgnoreAbove
 }

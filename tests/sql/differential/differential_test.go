@@ -29,9 +29,8 @@ var (
 	firstSeed  = flag.Uint64("seed", 1, "the first seed")
 	seeds      = flag.Uint64("seeds", 1, "the number of seeds")
 	statements = flag.Int("statements", 60, "statements for each seed and layout")
+	rowCount   = flag.Int("rows", 150, "rows for each seed and layout")
 )
-
-const rowCount = 150
 
 func TestRowsAgreeWithSQLite(t *testing.T) {
 	names := slices.Sorted(maps.Keys(layouts))
@@ -76,7 +75,7 @@ func load(t *testing.T, g generator, chosen []string) tables {
 		server.Load(index, rig.Doc{ID: "seed", Source: seedRow})
 		server.Must("DELETE", "/"+index+"/_doc/seed", "")
 		var docs []rig.Doc
-		for n := range rowCount / len(chosen) {
+		for n := range *rowCount / len(chosen) {
 			id := fmt.Sprintf("%d-%d", n, part)
 			document, values := g.row(id)
 			docs = append(docs, rig.Doc{ID: id, Source: document})
@@ -148,7 +147,7 @@ func (tb tables) run(t *testing.T, g generator, text string) (rows []string, abo
 	explained, err := plan.Explain()
 	require.NoError(t, err, text)
 	about = strings.ReplaceAll(text+"\n"+gjson.GetBytes(explained, "@ugly").Raw, long, "<256 x>")
-	options := scan.Options{SkipRefresh: true, BatchSize: pick(g, 0, 0, 25), Pagination: pick(g, scan.Auto, scan.Auto, scan.Scroll, scan.SearchAfter)}
+	options := scan.Options{SkipRefresh: true, BatchSize: pick(g, 0, 0, *rowCount/6), Pagination: pick(g, scan.Auto, scan.Auto, scan.Scroll, scan.SearchAfter)}
 	require.NoError(t, plan.Run(t.Context(), tb.client, options, func(page scan.Page) error {
 		for _, hit := range page.Hits {
 			rows = append(rows, string(hit.Source))
