@@ -16,7 +16,6 @@ type defaults struct {
 	coerce          bool
 	ignoreMalformed bool
 	searchAnalyzer  bool
-	fieldsOverflow  bool // fields past the limit are stored without being mapped
 }
 
 // logsIgnoreAbove is Elasticsearch's unlisted default in the logsdb index mode.
@@ -28,7 +27,6 @@ func readDefaults(settings gjson.Result) defaults {
 		coerce:          flag(settings.Get("mapping.coerce"), true),
 		ignoreMalformed: flag(settings.Get("mapping.ignore_malformed"), false),
 		searchAnalyzer:  settings.Get("analysis.analyzer.default_search").Exists(),
-		fieldsOverflow:  flag(settings.Get("mapping.total_fields.ignore_dynamic_beyond_limit"), false),
 	}
 	if settings.Get("mode").Str == "logsdb" {
 		d.ignoreAbove, d.ignoreMalformed = logsIgnoreAbove, true
@@ -95,7 +93,7 @@ func (m *mapping) readObject(object gjson.Result, path, nested string, open bool
 		open = strings.HasPrefix(dynamic.String(), "false")
 	}
 	enabled := flag(object.Get("enabled"), true)
-	m.open[path] = open || !enabled || m.defaults.fieldsOverflow
+	m.open[path] = open || !enabled
 	for key, spec := range object.Get("properties").ForEach {
 		name := strings.TrimPrefix(path+"."+key.Str, ".")
 		field := m.readField(spec, name, name, nested)

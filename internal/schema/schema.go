@@ -151,6 +151,14 @@ func (s *Schema) Header(patterns ...string) []string {
 	return header
 }
 
+// KnownHeader is Header, or nil if whole documents may hold fields outside it.
+func (s *Schema) KnownHeader(patterns ...string) []string {
+	if len(patterns) == 0 && slices.ContainsFunc(s.mappings, func(m *mapping) bool { return m.open[""] }) {
+		return nil
+	}
+	return s.Header(patterns...)
+}
+
 func (m *mapping) isCell(name string) bool {
 	column, mapped := m.columns[name]
 	if !mapped || column.Role != Stored || !column.InSource {

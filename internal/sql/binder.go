@@ -14,9 +14,10 @@ import (
 // binder ties a statement's names to a schema.
 type binder struct {
 	*Statement
-	schema  *schema.Schema
-	columns map[string]*column
-	matches int // the MATCH conditions so far
+	schema   *schema.Schema
+	columns  map[string]*column
+	warnings []string
+	matches  int // the MATCH conditions so far
 }
 
 var metadataColumns = map[string]func(*scan.Hit) string{
@@ -47,6 +48,9 @@ func (b *binder) column(o operand) (*column, error) {
 		}
 	}
 	if c := b.lookup(name); c != nil { // stored, perhaps, without being mapped
+		if top, _, _ := strings.Cut(name, "."); !slices.Contains(b.schema.Names(), top) {
+			b.warnings = append(b.warnings, fmt.Sprintf("The column %.100q is not mapped, so it is NULL where a document lacks it%s", name, b.hint(name)))
+		}
 		return c, nil
 	}
 	return nil, b.errorAt(o.at, "unknown column %.100q in %s%s", name, b.From, b.hint(name))

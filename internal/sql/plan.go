@@ -15,6 +15,9 @@ import (
 
 // Plan is a statement, split into what the server does and what is left to do here.
 type Plan struct {
+	// Warnings name the columns that may be mistyped.
+	Warnings []string
+
 	statement *Statement
 	header    []string
 	outputs   []output // none for whole documents and for a count
@@ -52,6 +55,7 @@ func (s *Statement) PlanFor(indices *schema.Schema) (*Plan, error) {
 			return nil, err
 		}
 	}
+	p.Warnings = slices.Compact(b.warnings)
 	return p, nil
 }
 
@@ -69,7 +73,8 @@ func (s *Statement) Check(o scan.Options) error {
 	return o.Check()
 }
 
-// Columns names the result's columns. For SELECT *, whose rows are whole documents, they are dotted paths.
+// Columns names the result's columns. For SELECT *, whose rows are whole documents, they are dotted paths,
+// or nil where the mapping does not list every field.
 func (p *Plan) Columns() []string { return p.header }
 
 func (p *Plan) wholeDocuments() bool { return len(p.outputs) == 0 && !p.statement.count }
@@ -81,7 +86,7 @@ func (p *Plan) planOutputs(b *binder) error {
 		}
 		return nil
 	} else if len(b.items) == 1 && first.kind == everything {
-		p.header = b.schema.Header()
+		p.header = b.schema.KnownHeader()
 		return nil
 	}
 	for _, it := range b.items {
@@ -220,6 +225,9 @@ func (p *Plan) sortsHere() bool { return p.order.breaksTies() || p.order.strays 
 func (p *Plan) orderColumn(b *binder, o operand) (*column, error) {
 	if o.kind == numberLiteral {
 		n, err := strconv.Atoi(o.text)
+		if p.header == nil {
+			return nil, b.errorAt(o.at, "ORDER BY needs a name here, as the mapping does not list every column")
+		}
 		if err != nil || n < 1 || n > len(p.header) {
 			return nil, b.errorAt(o.at, "ORDER BY takes a column, or its number from 1 to %d", len(p.header))
 		}

@@ -48,10 +48,14 @@ func newSQLInput(conf *service.ParsedConfig, source *indexSource) (service.Batch
 }
 
 func (s *sqlSource) Open(ctx context.Context) (err error) {
-	if s.plan, err = s.statement.Plan(ctx, s.client); err == nil {
-		adapter.Job(s.res).SetColumns(s.plan.Columns)
+	if s.plan, err = s.statement.Plan(ctx, s.client); err != nil {
+		return err
 	}
-	return err
+	for _, warning := range s.plan.Warnings {
+		s.res.Logger().Warn(warning)
+	}
+	adapter.Job(s.res).SetColumns(s.plan.Columns)
+	return nil
 }
 
 func (s *sqlSource) Run(ctx context.Context, emit func(adapter.Batch) error) error {
@@ -72,8 +76,8 @@ func (s *indexSource) announceColumns(conf *service.ParsedConfig) {
 			s.res.Logger().Warnf("The header is taken from the documents, as the schema is not available: %v", err)
 			return nil
 		}
-		columns := indices.Header(s.options.Fields...)
-		if s.messages.inBody {
+		columns := indices.KnownHeader(s.options.Fields...)
+		if s.messages.inBody && columns != nil {
 			columns = append([]string{adapter.MetaID, adapter.MetaIndex, "_score"}, columns...)
 		}
 		return columns
