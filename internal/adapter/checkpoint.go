@@ -77,7 +77,8 @@ func OpenCheckpoint[P any](ctx context.Context, c CheckpointConfig, source map[s
 		return nil, nil
 	}
 	identity := checkpoint.Identity{Source: source, Target: c.target, CurrentTarget: escortOf(c.res).Target}
-	return checkpoint.Open[P](ctx, c.store, identity, func(cause error) { Fail(c.res, cause) })
+	store := agingStore{c.store, newAge(ctx, c.res, "esferry_checkpoint_age_seconds")}
+	return checkpoint.Open[P](ctx, store, identity, func(cause error) { Fail(c.res, cause) })
 }
 
 // CloseCheckpoint saves the last position, within a bounded time.
@@ -85,6 +86,20 @@ func CloseCheckpoint[P any](c *checkpoint.Checkpoint[P]) error {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), lastSaveTimeout, fmt.Errorf("no answer within %v", lastSaveTimeout))
 	defer cancel()
 	return c.Close(ctx)
+}
+
+// agingStore shows the time since its last save.
+type agingStore struct {
+	checkpoint.Store
+	age *Age
+}
+
+func (s agingStore) Save(ctx context.Context, data []byte) error {
+	err := s.Store.Save(ctx, data)
+	if err == nil {
+		s.age.Move(time.Now())
+	}
+	return err
 }
 
 // cacheStore keeps a checkpoint under a key of a cache resource.

@@ -83,7 +83,8 @@ func (in *input) deliver(d *delivery) (service.MessageBatch, service.AckFunc) {
 		trial = newAttempt(d.messages)
 	}
 	if d.replayed == nil {
-		in.job.Read.Add(int64(len(d.messages)))
+		in.tally.read(int64(len(d.messages)))
+		in.bytes.Incr(d.bytes)
 	}
 	return trial.batch, func(_ context.Context, nack error) error {
 		defer done()

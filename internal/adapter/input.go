@@ -53,6 +53,8 @@ const (
 type input struct {
 	res      *service.Resources
 	job      *job.Job
+	tally    Tally
+	bytes    *service.MetricCounter
 	source   Source
 	extent   Extent
 	finished func()
@@ -77,6 +79,8 @@ func NewInput(res *service.Resources, source Source, extent Extent) service.Batc
 	in := &input{
 		res:      res,
 		job:      Job(res),
+		tally:    NewTally(res),
+		bytes:    res.Metrics().NewCounter("esferry_read_bytes"),
 		source:   source,
 		extent:   extent,
 		finished: func() {},
@@ -182,7 +186,7 @@ func (in *input) Close(context.Context) error {
 // endedByParent reports whether the pipeline itself asked for less than the whole input.
 func (in *input) endedByParent() bool {
 	_, supervised := in.job.Supervision()
-	return supervised && !in.job.Interrupted() && in.leftOut.Load() == 0 && slices.Contains(configPath(in.res), "read_until")
+	return supervised && !in.job.Interrupted() && in.leftOut.Load() == 0 && slices.Contains(ManagerOf(in.res).Path(), "read_until")
 }
 
 func (in *input) close() {

@@ -3,7 +3,6 @@ package adapter
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -21,13 +20,14 @@ const loggedRejections = 100
 type Reporter struct {
 	res      *service.Resources
 	job      *job.Job
+	tally    Tally
 	logged   atomic.Int64
 	endedRun atomic.Bool // by a rejection that nothing handled
 }
 
 // NewReporter returns the reporter for the output that was given res.
 func NewReporter(res *service.Resources) *Reporter {
-	return &Reporter{res: res, job: Job(res)}
+	return &Reporter{res: res, job: Job(res), tally: NewTally(res)}
 }
 
 // Halt ends the run, and returns the error for each message that cause left unconfirmed.
@@ -41,6 +41,7 @@ func (r *Reporter) Halt(cause error) error {
 // Halt. Rejections are counted and logged, and end the run if nothing handles them.
 func (r *Reporter) Report(batch service.MessageBatch, failures []error) error {
 	var first error
+	var rejections []*Rejection
 	failed := 0
 	for _, failure := range failures {
 		if failure == nil {
@@ -50,8 +51,12 @@ func (r *Reporter) Report(batch service.MessageBatch, failures []error) error {
 			first = failure
 		}
 		if rejection, ok := errors.AsType[*Rejection](failure); ok {
-			r.rejected(rejection)
+			rejections = append(rejections, rejection)
 		}
+	}
+	r.tally.rejected(int64(len(rejections)))
+	for _, rejection := range rejections {
+		r.rejected(rejection)
 	}
 	if first == nil {
 		return nil
@@ -66,7 +71,6 @@ func (r *Reporter) Report(batch service.MessageBatch, failures []error) error {
 }
 
 func (r *Reporter) rejected(rejection *Rejection) {
-	r.job.Rejected.Add(1)
 	switch logged := r.logged.Add(1); {
 	case logged <= loggedRejections:
 		r.res.Logger().Warnf("Rejected: %v", rejection)
@@ -83,7 +87,7 @@ func (r *Reporter) rejected(rejection *Rejection) {
 // above it: a fallback, or the host of a run that has no supervisor.
 func (r *Reporter) Handled() bool {
 	s, supervised := r.job.Supervision()
-	return !supervised || s.Handled(configPath(r.res))
+	return !supervised || s.Handled(ManagerOf(r.res).Path())
 }
 
 type unhandledError struct{ rejection string }
@@ -102,11 +106,3 @@ type memberError struct {
 
 func (e *memberError) Error() string   { return e.own.Error() }
 func (e *memberError) Unwrap() []error { return []error{e.own, e.batch} }
-
-// configPath is where a component stands in the config, such as output.fallback.0.
-// Benthos keeps it behind a type that cannot be named from outside. Only our
-// own binary, whose Benthos version is fixed, comes here.
-func configPath(res *service.Resources) []string {
-	manager := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap").Call(nil)[0].Interface()
-	return manager.(interface{ Path() []string }).Path()
-}

@@ -19,6 +19,7 @@ const (
 type delivery struct {
 	messages service.MessageBatch // those not yet confirmed
 	replayed chan error           // the outcome of each replay; nil before the first
+	bytes    int64
 	weight   int64
 	noReplay bool
 
@@ -40,15 +41,14 @@ func newWindow() *window { return &window{room: semaphore.NewWeighted(windowByte
 
 // admit blocks until there is room for the batch. One that outweighs the window goes alone.
 func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
-	d := &delivery{messages: batch.Messages, confirm: batch.Confirm, weight: messageOverhead, noReplay: batch.NoReplay}
+	d := &delivery{messages: batch.Messages, confirm: batch.Confirm, noReplay: batch.NoReplay}
 	for _, msg := range batch.Messages {
-		d.weight += messageOverhead
 		if msg.HasBytes() { // one that is only structured is not encoded just to be weighed
 			body, _ := msg.AsBytes()
-			d.weight += int64(len(body))
+			d.bytes += int64(len(body))
 		}
 	}
-	d.weight = min(d.weight, windowBytes)
+	d.weight = min(d.bytes+int64(1+len(batch.Messages))*messageOverhead, windowBytes)
 	if err := w.room.Acquire(ctx, d.weight); err != nil {
 		return nil, err
 	}

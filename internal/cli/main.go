@@ -17,6 +17,7 @@ import (
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/job"
+	"github.com/esferry/esferry/internal/metrics"
 	"github.com/esferry/esferry/internal/stock"
 	"github.com/esferry/esferry/plugins"
 )
@@ -40,12 +41,13 @@ func commands(env *service.Environment) []*cli.Command {
 
 func run(args []string) (code int, err error) {
 	env := service.NewEnvironment()
-	if err := errors.Join(stock.Replace(env), plugins.Register(env)); err != nil {
+	if err := errors.Join(stock.Replace(env), metrics.Register(env), plugins.Register(env)); err != nil {
 		return 1, err
 	}
 	ours := commands(env)
 	version, date := buildVersion()
 	started := make(chan *job.Job, 1)
+	var res *service.Resources
 
 	// Benthos logs to the stdout that it finds at its start, and has no option
 	// for stderr. It gets a copy, which becomes stderr if a pipeline is run.
@@ -73,9 +75,14 @@ func run(args []string) (code int, err error) {
 			if err != nil {
 				return err
 			}
-			j := adapter.Job(conf.Resources())
+			res = conf.Resources()
+			j := adapter.Job(res)
 			j.Supervise(job.Supervision{Handled: tree.handlesRejections, FinalFailures: failuresAreFinal(tree.root.Get("output"))})
 			started <- j
+			return nil
+		}),
+		service.CLIOptOnStreamStart(func(stream *service.RunningStreamSummary) error {
+			serveReadiness(res, stream)
 			return nil
 		}),
 	}
@@ -113,6 +120,7 @@ func configSchema(env *service.Environment) *service.ConfigSchema {
 	schema.SetFieldDefault(1, "pipeline", "threads") // more would reorder messages
 	schema.SetFieldDefault(map[string]any{"@service": "esferry"}, "logger", "static_fields")
 	schema.SetFieldDefault(map[string]any{"enabled": false}, "http") // a block of the user's opens the port
+	schema.SetFieldDefault(map[string]any{"mapping": "", metrics.Name: map[string]any{}}, "metrics")
 	return schema
 }
 

@@ -32,6 +32,9 @@ const (
 
 // Client sends requests to one cluster. It is safe for concurrent use.
 type Client struct {
+	// OnClose, if set before the client is used, is called by Close.
+	OnClose func()
+
 	conf    Config
 	address string
 	header  http.Header
@@ -82,6 +85,9 @@ func (c *Client) Retry() retry.Policy { return c.conf.Retry }
 
 // Close drops the client's connections.
 func (c *Client) Close() {
+	if c.OnClose != nil {
+		c.OnClose()
+	}
 	_ = c.pool.Close(context.Background()) // fails only when already closed
 	c.router.http.CloseIdleConnections()
 }
@@ -143,9 +149,7 @@ func (c *Client) DoChecked(ctx context.Context, req Request, check func(Response
 	return reply, err
 }
 
-// Send makes one attempt. Any status but 2xx gives an *Error beside the reply.
-// After an error, req.Body may still be in use and must not be changed.
-func (c *Client) Send(ctx context.Context, req Request) (Response, error) {
+func (c *Client) send(ctx context.Context, req Request) (Response, error) {
 	if c.conf.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, c.conf.Timeout, fmt.Errorf("no reply within the timeout of %v", c.conf.Timeout))

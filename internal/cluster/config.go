@@ -31,4 +31,6 @@ type Config struct {
 	Compress bool
 	Timeout  time.Duration // for one attempt; zero means none
 	Retry    retry.Policy
+	// Meter, if set, hears of each attempt. Sizes are those before compression.
+	Meter func(api string, took time.Duration, sent, received int)
 }

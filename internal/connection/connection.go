@@ -89,6 +89,7 @@ func NewClient(parsed *service.ParsedConfig, res *service.Resources) (*cluster.C
 		Headers:       fields.StringMap("headers"),
 		Compress:      fields.Bool("compress"),
 		Timeout:       fields.Duration("timeout"),
+		Meter:         adapter.RequestMeter(res),
 	}
 	if flavor := fields.OneOf("flavor", flavorAuto, string(cluster.Elasticsearch), string(cluster.OpenSearch)); flavor != flavorAuto {
 		conf.Flavor = cluster.Flavor(flavor)
@@ -116,5 +117,9 @@ func NewClient(parsed *service.ParsedConfig, res *service.Resources) (*cluster.C
 	if err := errors.Join(fields.Err(), tlsErr, retryErr); err != nil {
 		return nil, err
 	}
-	return cluster.New(conf)
+	client, err := cluster.New(conf)
+	if err == nil {
+		client.OnClose = adapter.Job(res).AddProbe(client.Reach)
+	}
+	return client, err
 }

@@ -67,6 +67,9 @@ func (e Event) ID() string { return e.id }
 // Payload is the event's data as it was written.
 func (e Event) Payload() []byte { return e.record.Data }
 
+// Created is when the event was written, by the server's clock.
+func (e Event) Created() time.Time { return e.record.CreatedDate }
+
 func (e Event) size() int { return len(e.record.Data) + len(e.record.UserMetadata) }
 
 // globalPosition is unknown for stream reads from servers before 22.6.

@@ -48,6 +48,7 @@ type Reader struct {
 	cancel context.CancelFunc
 
 	answered  atomic.Bool            // whether the server has ever answered
+	healthy   atomic.Bool            // whether it accepted the attempt that is under way
 	lastCause atomic.Pointer[string] // why the latest attempt failed
 	lastAck   atomic.Int64           // when the group was last acknowledged, in Unix nanoseconds
 
@@ -56,8 +57,7 @@ type Reader struct {
 	placed     bool      // whether position is set, from a checkpoint or from Start
 	cursor     *Offset   // the next subscription begins after it
 	head       *Landmark // the last record when the run began
-	healthy    bool      // whether the server accepted the current attempt
-	subscribed bool      // whether it has accepted any
+	subscribed bool      // whether the server has accepted any attempt
 }
 
 // Open starts reading in the background, from a stored position if there is one.
@@ -93,15 +93,28 @@ func (r *Reader) Close() {
 	r.cancel()
 }
 
-func (r *Reader) endIfUnanswered() {
-	if r.answered.Load() {
-		return
+// Reach returns an error unless the server is serving the read. The client's
+// keep-alive notices a server that has fallen silent.
+func (r *Reader) Reach(context.Context) error {
+	if r.healthy.Load() {
+		return nil
 	}
+	return r.unreachable()
+}
+
+func (r *Reader) unreachable() error {
 	cause := "no answer"
 	if last := r.lastCause.Load(); last != nil {
 		cause = *last
 	}
-	r.queue.end(fmt.Errorf("%s cannot be reached: %s; check the address, and that tls in the connection string matches the server", r.Connection, cause))
+	return fmt.Errorf("%s cannot be reached: %s", r.Connection, cause)
+}
+
+func (r *Reader) endIfUnanswered() {
+	if r.answered.Load() {
+		return
+	}
+	r.queue.end(fmt.Errorf("%w; check the address, and that tls in the connection string matches the server", r.unreachable()))
 	r.cancel()
 }
 
@@ -117,11 +130,11 @@ func (r *Reader) run(ctx context.Context) error {
 	unexplained := 0
 	return policy.Do(ctx, func() error {
 		before := r.cursor
-		r.healthy = false
 		err := r.attempt(ctx)
 		if err == nil {
 			return nil
 		}
+		accepted := r.healthy.Swap(false)
 		if final := r.finalCause(err); final != nil {
 			return final
 		}
@@ -134,7 +147,7 @@ func (r *Reader) run(ctx context.Context) error {
 			return fmt.Errorf("reading %s from %s keeps failing (%s); the position may not be one of this log", r.Stream, r.describe(r.cursor), cause)
 		}
 		fault := retry.Transient(errors.New(cause))
-		if r.healthy && unexplained == 0 {
+		if accepted && unexplained == 0 {
 			return retry.AfterProgress(fault)
 		}
 		return fault
@@ -167,7 +180,7 @@ func (r *Reader) attempt(ctx context.Context) (err error) {
 
 // accepted notes that the server has taken the read.
 func (r *Reader) accepted() {
-	r.healthy = true
+	r.healthy.Store(true)
 	r.answered.Store(true)
 	if !r.subscribed {
 		r.subscribed = true

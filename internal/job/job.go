@@ -32,6 +32,7 @@ type Supervision struct {
 type Job struct {
 	Counts
 	Progress
+	Probes
 	// HeldBack is set once an output has acknowledged what it keeps only if the run completes.
 	HeldBack atomic.Bool
 

@@ -79,15 +79,18 @@ func (c *changeReader) follow(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		// A shard that does not report must not hold up the others.
+		asOf := time.Now()
 		states, err := c.survey(ctx)
 		if errors.Is(err, errUnreported) {
 			c.noteUnreported(err)
+			asOf = time.Time{}
 		} else if err != nil {
 			return err
 		}
 		if err := c.round(ctx, states); err != nil {
 			return err
 		}
+		c.fetched <- fetched{asOf: asOf} // Run takes all until the reader has returned
 	}
 }
 

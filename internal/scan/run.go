@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // deliveryBytes is about how much source one Page holds.
@@ -15,6 +16,8 @@ type Page struct {
 	// Mark is set with Options.From or Follow. It is where a read may go on from,
 	// once this page and all before it are safe.
 	Mark *Mark
+	// AsOf is set with Follow, on a page that ends a round: it and those before it hold all writes up to then.
+	AsOf time.Time
 }
 
 // fetched is a reply's hits on their way from a cursor to Run.
@@ -22,6 +25,7 @@ type fetched struct {
 	hits []Hit
 	// mark is the position after all of them.
 	mark *Mark
+	asOf time.Time
 }
 
 var errLimitReached = errors.New("the limit is reached")
@@ -61,7 +65,7 @@ func (r *Reader) offer(ctx context.Context, hits []Hit, mark *Mark) error {
 	}
 	r.offered.Store(true)
 	select {
-	case r.fetched <- fetched{hits, mark}:
+	case r.fetched <- fetched{hits: hits, mark: mark}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -103,7 +107,7 @@ func (f *fetched) cut(mostHits int) Page {
 	for size := 0; count < min(len(f.hits), mostHits) && size < deliveryBytes; count++ {
 		size += len(f.hits[count].Source)
 	}
-	page := Page{Hits: f.hits[:count:count], Scanned: count, Mark: f.mark}
+	page := Page{Hits: f.hits[:count:count], Scanned: count, Mark: f.mark, AsOf: f.asOf}
 	if f.hits = f.hits[count:]; f.mark != nil && len(f.hits) > 0 {
 		earlier := *f.mark
 		earlier.seqNo = f.hits[0].SeqNo - 1

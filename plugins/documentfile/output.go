@@ -52,6 +52,7 @@ func defaultBatching() service.BatchPolicy {
 type fileOutput struct {
 	res      *service.Resources
 	job      *job.Job
+	tally    adapter.Tally
 	reporter *adapter.Reporter
 	// deadLetters says that the format is rejects.
 	deadLetters bool
@@ -67,7 +68,7 @@ type fileOutput struct {
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-	o := &fileOutput{res: res, job: adapter.Job(res), reporter: adapter.NewReporter(res)}
+	o := &fileOutput{res: res, job: adapter.Job(res), tally: adapter.NewTally(res), reporter: adapter.NewReporter(res)}
 	fields := adapter.ReadFields(conf)
 	config := format.WriterConfig{
 		Path:      fields.String(fieldPath),
@@ -132,7 +133,7 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 		}
 	}
 	clear(o.records)
-	if o.job.Written.Add(written); o.writer.HoldsBack() {
+	if o.tally.Confirmed(written, 0); o.writer.HoldsBack() {
 		o.heldBack += written
 		o.job.HeldBack.Store(true)
 	}

@@ -49,6 +49,7 @@ type indexSource struct {
 	checkpoint adapter.CheckpointConfig
 
 	reader   *scan.Reader
+	lag      *adapter.Age
 	saved    *checkpoint.Checkpoint[scan.Position]
 	position scan.Position // of what the output has confirmed
 }
@@ -107,7 +108,9 @@ func (s *indexSource) Open(ctx context.Context) (err error) {
 	if s.options.Follow || resumed {
 		s.res.Logger().Warn("Inserts and updates are read, but deletes cannot be seen: `esferry verify --repair` brings those over")
 	}
-	if !s.options.Follow {
+	if s.options.Follow {
+		s.lag = adapter.FollowLag(ctx, s.res)
+	} else {
 		adapter.Job(s.res).Total.Add(s.reader.Total())
 	}
 	return nil
@@ -117,8 +120,9 @@ func (s *indexSource) Run(ctx context.Context, emit func(adapter.Batch) error) e
 	progress := &adapter.Job(s.res).Progress
 	return s.reader.Run(ctx, func(page scan.Page) error {
 		batch := adapter.Batch{Messages: s.messages.batch(page.Hits)}
-		if mark := page.Mark; mark != nil && s.saved != nil {
-			batch.Confirm = func() {
+		mark, asOf := page.Mark, page.AsOf // Confirm must not keep the hits in memory
+		batch.Confirm = func() {
+			if s.lag.Move(asOf); mark != nil && s.saved != nil {
 				s.position.Advance(mark)
 				s.saved.Move(s.position)
 			}

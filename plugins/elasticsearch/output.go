@@ -22,6 +22,7 @@ func registerOutput(env *service.Environment) error {
 
 type output struct {
 	job        *job.Job
+	counts     adapter.Tally
 	client     *cluster.Client
 	writer     *bulk.Writer
 	operations *operations
@@ -49,6 +50,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	}
 	return &output{
 		job:        adapter.Job(res),
+		counts:     adapter.NewTally(res),
 		client:     client,
 		writer:     bulk.NewWriter(client, writerConf),
 		operations: operations,
@@ -116,8 +118,7 @@ func (o *output) tally(ops []bulk.Op) (failures []error) {
 		}
 		failures[i] = failure
 	}
-	o.job.Written.Add(written)
-	o.job.AlreadySo.Add(alreadySo)
+	o.counts.Confirmed(written, alreadySo)
 	return failures
 }
 

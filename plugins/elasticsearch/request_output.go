@@ -8,7 +8,6 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
-	"github.com/esferry/esferry/internal/job"
 	"github.com/esferry/esferry/internal/request"
 )
 
@@ -27,12 +26,12 @@ func newRequestOutput(conf *service.ParsedConfig, res *service.Resources) (adapt
 		perCall = math.MaxInt
 	}
 	requester, err := newRequester(conf, res, perCall)
-	return &requestOutput{requester, adapter.Job(res)}, batching, err
+	return &requestOutput{requester, adapter.NewTally(res)}, batching, err
 }
 
 type requestOutput struct {
 	*requester
-	job *job.Job
+	tally adapter.Tally
 }
 
 func (o *requestOutput) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
@@ -43,6 +42,7 @@ func (o *requestOutput) Write(ctx context.Context, batch service.MessageBatch, t
 	}
 	pending.Wait(ctx)
 
+	var written, alreadySo int64
 	failures := make([]error, len(batch))
 	for i := range messages {
 		switch rejected, unconfirmed := pending.Outcome(&messages[i]); {
@@ -51,11 +51,12 @@ func (o *requestOutput) Write(ctx context.Context, batch service.MessageBatch, t
 		case rejected != nil:
 			failures[i] = adapter.Reject(batch[i], rejected)
 		case slices.ContainsFunc(messages[i].Operations, func(op *request.Operation) bool { return !op.AlreadySo }):
-			o.job.Written.Add(1)
+			written++
 		default:
-			o.job.AlreadySo.Add(1)
+			alreadySo++
 		}
 	}
+	o.tally.Confirmed(written, alreadySo)
 	if o.results != nil {
 		turn.WaitForEarlier()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -16,6 +17,10 @@ import (
 )
 
 const name = "eventstore"
+
+// caughtUpAfter is the silence after which a subscription counts as having
+// nothing left to send. Servers before 23.10 never say so.
+const caughtUpAfter = time.Second
 
 // Register adds the input to env.
 func Register(env *service.Environment) error {
@@ -33,8 +38,10 @@ type source struct {
 	unindexed *service.MetricCounter
 	explain   sync.Once
 
-	checkpoint *checkpoint.Checkpoint[eventlog.Position]
-	reader     *eventlog.Reader
+	checkpoint  *checkpoint.Checkpoint[eventlog.Position]
+	reader      *eventlog.Reader
+	lag         *adapter.Age
+	removeProbe func()
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
@@ -71,12 +78,16 @@ func (s *source) Open(ctx context.Context) (err error) {
 		stored = &position
 	}
 	s.reader = eventlog.Open(s.config, stored)
+	s.removeProbe = adapter.Job(s.res).AddProbe(s.reader.Reach)
+	if s.config.Follow {
+		s.lag = adapter.FollowLag(ctx, s.res)
+	}
 	return nil
 }
 
 func (s *source) Run(ctx context.Context, emit func(adapter.Batch) error) error {
 	for {
-		batch, err := s.reader.Next(ctx)
+		batch, err := s.next(ctx)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -86,10 +97,27 @@ func (s *source) Run(ctx context.Context, emit func(adapter.Batch) error) error 
 		if err != nil {
 			return err
 		}
-		if err := emit(s.convert(batch)); err != nil {
+		if err := emit(batch); err != nil {
 			return err
 		}
 	}
+}
+
+// next returns the next events or, after a silence, a batch that only moves the lag.
+func (s *source) next(ctx context.Context) (adapter.Batch, error) {
+	asked := time.Now()
+	wait, cancel := context.WithTimeout(ctx, caughtUpAfter)
+	defer cancel()
+	batch, err := s.reader.Next(wait)
+	switch {
+	case err == nil:
+		return s.convert(batch), nil
+	case ctx.Err() != nil || !errors.Is(err, wait.Err()):
+		return adapter.Batch{}, err
+	case s.reader.Reach(ctx) != nil:
+		return adapter.Batch{}, nil
+	}
+	return adapter.Batch{Confirm: func() { s.lag.Move(asked) }}, nil
 }
 
 func (s *source) convert(batch eventlog.Batch) adapter.Batch {
@@ -107,10 +135,15 @@ func (s *source) convert(batch eventlog.Batch) adapter.Batch {
 		messages[i].MetaSetMut(adapter.MetaID, event.ID())
 		event.Envelope(messages[i].MetaSetMut)
 	}
+	asOf := time.Now() // with no events, the filter has passed over others
+	if len(batch.Events) > 0 {
+		asOf = batch.Events[len(batch.Events)-1].Created()
+	}
 	batch.Events = nil // Confirm must not keep them in memory
 	return adapter.Batch{Messages: messages, Confirm: func() {
 		s.checkpoint.Move(batch.Position)
 		s.reader.Acknowledge(batch)
+		s.lag.Move(asOf)
 		if unindexed > 0 {
 			s.countUnindexed(unindexed)
 		}
@@ -142,6 +175,7 @@ func (s *source) countUnindexed(events int64) {
 
 func (s *source) Close() error {
 	if s.reader != nil {
+		s.removeProbe()
 		s.reader.Close()
 	}
 	return adapter.CloseCheckpoint(s.checkpoint)

@@ -181,6 +181,23 @@ func (n *nodes) address(ctx context.Context, key string) (string, error) {
 	return master.Options().Addr, nil
 }
 
+// reach returns an error unless the server, or in a cluster one primary,
+// answers now. Its connection is its own, so that it waits behind no pipeline.
+func (n *nodes) reach(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	address, err := n.address(ctx, "")
+	if err == nil {
+		client := n.newClient(address)
+		defer client.Close()
+		err = client.Ping(ctx).Err()
+	}
+	if kind := kindOf(err); err != nil && (kind == lost || kind == busy) {
+		return fmt.Errorf("the Redis at %s: %w", n.options.Addr, err)
+	}
+	return nil
+}
+
 // refresh has the cluster's slots read again, in the background.
 func (n *nodes) refresh(ctx context.Context) {
 	if n.slots != nil {

@@ -47,9 +47,11 @@ func Register(env *service.Environment) error {
 }
 
 type output struct {
-	job     *job.Job
-	encoder *encoder
-	sender  *sender
+	job         *job.Job
+	tally       adapter.Tally
+	encoder     *encoder
+	sender      *sender
+	removeProbe func()
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
@@ -61,17 +63,20 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	if err := errors.Join(fields.Err(), encoderErr, nodesErr, policyErr); err != nil {
 		return nil, err
 	}
-	sender := &sender{nodes: nodes, policy: policy, pace: pace.PerSecond(rate), appends: encoder.appends}
+	sender := &sender{nodes: nodes, policy: policy, meter: adapter.RequestMeter(res), pace: pace.PerSecond(rate), appends: encoder.appends}
 	if encoder.expiresApart() {
 		sender.keyType = encoder.keyType
 	}
-	return &output{job: adapter.Job(res), encoder: encoder, sender: sender}, nil
+	return &output{job: adapter.Job(res), tally: adapter.NewTally(res), encoder: encoder, sender: sender, removeProbe: func() {}}, nil
 }
 
 func (o *output) Open(ctx context.Context) error {
 	nodes := o.sender.nodes
-	if err := nodes.open(ctx, o.sender.policy); err != nil || o.encoder.name != jsonSet {
+	if err := nodes.open(ctx, o.sender.policy); err != nil {
 		return err
+	}
+	if o.removeProbe = o.job.AddProbe(nodes.reach); o.encoder.name != jsonSet {
+		return nil
 	}
 	// With no arguments the command writes nothing, and it needs no other permission.
 	if err := nodes.client(nodes.options.Addr).Do(ctx, jsonSet).Err(); err != nil && isUnknownCommand(err) {
@@ -99,11 +104,12 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 			failures[i] = adapter.Reject(batch[i], write.err)
 		}
 	}
-	o.job.Written.Add(int64(written))
+	o.tally.Confirmed(int64(written), 0)
 	return failures
 }
 
 func (o *output) Close(context.Context) error {
+	o.removeProbe()
 	o.sender.nodes.close()
 	return nil
 }

@@ -22,6 +22,7 @@ const unwritablePatience = 15 * time.Second
 type sender struct {
 	nodes   *nodes
 	policy  retry.Policy
+	meter   func(api string, took time.Duration, sent, received int)
 	pace    *pace.Limit
 	appends bool
 	// keyType, if set, is checked first: the TTL that follows a refused write
@@ -127,7 +128,9 @@ func (s *sender) exchange(ctx context.Context, client *redis.Client, groups []*g
 	for _, g := range groups {
 		g.queue(ctx, pipe)
 	}
+	started := time.Now()
 	sent, _ := pipe.Exec(ctx) // each command holds its own error
+	s.meter("redis", time.Since(started), 0, 0)
 	for _, g := range groups {
 		err := g.readReplies(sent)
 		if g.redirect, g.asking = "", false; err == nil {
