@@ -3,7 +3,9 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -81,7 +83,7 @@ func (m *Migration) createStream(ctx context.Context, s *Step) error {
 	}
 	state, err := m.provisioner.Stream(ctx, s.Name)
 	if err == nil && (state == provision.Created || !s.hidden) {
-		m.addFields(ctx, s)
+		m.completeMappings(ctx, s)
 	}
 	return err
 }
@@ -94,7 +96,7 @@ func (m *Migration) joinStream(ctx context.Context, s *Step) error {
 	reply, err := m.Target.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(s.Name, "_count")})
 	if err == nil && gjson.GetBytes(reply.Body, "count").Int() == 0 {
 		s.Definition = s.sources[0]
-		m.addFields(ctx, s)
+		m.completeMappings(ctx, s)
 	}
 	if withheld(err) {
 		return nil
@@ -114,7 +116,7 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 	}
 	switch {
 	case err == nil && state == provision.Created:
-		m.addFields(ctx, s)
+		m.completeMappings(ctx, s)
 	case provision.IsInvalidName(err):
 		if m.Name == "" {
 			return nil // only the lines of the file that have this name are rejected
@@ -129,22 +131,29 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 	return err
 }
 
-// addFields maps those of the step's fields that a new target lacks. Without
-// them every document can still be tried, so a failure is only noted.
-func (m *Migration) addFields(ctx context.Context, s *Step) {
+// completeMappings only notes a failure, after which every document can still be tried.
+func (m *Migration) completeMappings(ctx context.Context, s *Step) {
 	if s.Definition.Mappings == nil {
 		return
 	}
-	var indices map[string]struct{ Mappings object }
-	err := get(ctx, m.Target, cluster.Path(s.Name, "_mapping"), nil, &indices)
-	var found object
-	for _, index := range indices {
-		found = index.Mappings
+	if err := m.addFields(ctx, s.Name, s.Definition.Mappings, s.Definition.Unknown); err != nil {
+		s.note(err.Error())
 	}
-	if fields := unmapped(s.Definition.Mappings, found, s.Definition.Unknown); fields != nil && (err == nil || withheld(err)) {
-		_, err = m.Target.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(s.Name, "_mapping"), Body: encode(fields)})
+}
+
+// addFields maps those fields that the target's newest index lacks. modest is as for unmapped.
+func (m *Migration) addFields(ctx context.Context, name string, mappings object, modest bool) error {
+	var indices map[string]struct{ Mappings object }
+	err := get(ctx, m.Target, cluster.Path(name, "_mapping"), nil, &indices)
+	var found object
+	if len(indices) > 0 {
+		found = indices[slices.MaxFunc(slices.Collect(maps.Keys(indices)), byAge)].Mappings
+	}
+	if fields := unmapped(mappings, found, modest); fields != nil && (err == nil || withheld(err)) {
+		_, err = m.Target.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(name, "_mapping"), Body: encode(fields)})
 	}
 	if err != nil {
-		s.note(fmt.Sprintf("the server is left to guess some of its mappings: %v", err))
+		return fmt.Errorf("the server is left to guess some of its mappings: %w", err)
 	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -216,35 +215,4 @@ func (m *Migration) Identity() string {
 // has held against the targets, or for a new checkpoint that of those that exist.
 func (m *Migration) CheckedIdentity() string {
 	return cmp.Or(m.identities.text, m.identityText())
-}
-
-// ErrLeftOut is Route's answer for a system index that has come to match the source.
-var ErrLeftOut = errors.New("left out of the copy")
-
-// Route is for each _index that the documents turn out to have, before any of
-// them is written. It returns the index or data stream that they belong to,
-// having created its like on the target if it is new.
-func (m *Migration) Route(ctx context.Context, index string) (source string, err error) {
-	if matchedByChance(m.Expression, index) {
-		return "", ErrLeftOut
-	}
-	if m.Catalog.holding(index) == nil && m.Source != nil {
-		catalog, err := Describe(ctx, m.Source, m.Expression)
-		if err != nil {
-			return "", err
-		}
-		m.Catalog = catalog
-	}
-	m.Catalog.Add(index) // if it has been deleted since, or a file has it
-	source = m.Catalog.holding(index).Name
-	switch {
-	case m.Name != "":
-		return source, m.admit(source)
-	case m.step(source) != nil, m.Source == nil && m.Catalog.holding(index).Unknown:
-		return source, nil
-	}
-	if err := m.planByName(ctx); err != nil {
-		return "", err
-	}
-	return source, m.Create(ctx)
 }

@@ -106,6 +106,21 @@ func TestFollowStopsAtASecondIndexForOneTarget(t *testing.T) {
 	require.Equal(t, map[string]string{"1": `{"n":1}`}, server.Sources(target))
 }
 
+func TestFollowMapsTheFieldsThatARolloverBrings(t *testing.T) {
+	server := newServer(t)
+	source, target := server.Name("source"), server.Name("target")
+	createStream(server, source)
+	process := rig.Start(t, "copy", server.IndexURL(source), server.IndexURL(target), "--follow")
+	process.WaitUntil("the first pass", func() bool { return server.Count(target) == 2 })
+
+	server.Must("PUT", "/_component_template/"+source+"-part", `{"template":{"mappings":{"properties":{"peer":{"type":"ip"}}}}}`)
+	server.Must("POST", "/"+source+"/_rollover", "")
+	server.Load(source, rig.Doc{Source: `{"@timestamp":"2026-01-03T00:00:00Z","peer":"::1"}`})
+	process.WaitUntil("the new backing index", func() bool { return server.Count(target) == 3 })
+	process.Stop().Succeeded()
+	require.Equal(t, "ip", fieldType(server, target, "peer"))
+}
+
 // TestTheIndexedJob runs each pod's containers as Kubernetes would.
 func TestTheIndexedJob(t *testing.T) {
 	server := newServer(t)
