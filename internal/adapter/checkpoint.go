@@ -40,16 +40,16 @@ root = if $cached && this.file.or("") != "" { "set file or cache, not both" } el
 
 // CheckpointConfig is what CheckpointField says. The zero value is no checkpoint.
 type CheckpointConfig struct {
-	res    *service.Resources
-	store  checkpoint.Store
+	feed   *Feed
 	target string
 }
 
 // ReadCheckpoint reads CheckpointField. It touches no file and no cache.
+// Call it from the input's constructor, so that the outputs find its Feed.
 func ReadCheckpoint(conf *service.ParsedConfig, res *service.Resources) (CheckpointConfig, error) {
 	fields := ReadFields(conf)
 	file, cache, key := fields.String(FieldCheckpoint, "file"), fields.String(FieldCheckpoint, "cache"), fields.String(FieldCheckpoint, "key")
-	config := CheckpointConfig{res: res, target: fields.String(FieldCheckpoint, "target")}
+	config := CheckpointConfig{target: fields.String(FieldCheckpoint, "target")}
 	switch {
 	case file != "" && cache != "":
 		return config, errors.New("checkpoint: set file or cache, not both")
@@ -58,15 +58,15 @@ func ReadCheckpoint(conf *service.ParsedConfig, res *service.Resources) (Checkpo
 	case cache != "" && !res.HasCache(cache):
 		return config, fmt.Errorf("checkpoint.cache: cache_resources has no cache with the label %q", cache)
 	case cache != "":
-		config.store = cacheStore{res, cache, key}
+		config.feed = newFeed(res, cacheStore{res, cache, key})
 	case file != "":
-		config.store = checkpoint.File(file)
+		config.feed = newFeed(res, checkpoint.File(file))
 	}
 	return config, fields.Err()
 }
 
 // Enabled reports whether a checkpoint is configured.
-func (c CheckpointConfig) Enabled() bool { return c.store != nil }
+func (c CheckpointConfig) Enabled() bool { return c.feed != nil }
 
 // OpenCheckpoint is for Source.Open; source is as in checkpoint.Identity. With
 // none configured it returns nil, which works as a checkpoint that keeps
@@ -76,16 +76,26 @@ func OpenCheckpoint[P any](ctx context.Context, c CheckpointConfig, source map[s
 	if !c.Enabled() {
 		return nil, nil
 	}
-	identity := checkpoint.Identity{Source: source, Target: c.target, CurrentTarget: escortOf(c.res).Target}
-	store := agingStore{c.store, newAge(ctx, c.res, "esferry_checkpoint_age_seconds")}
-	return checkpoint.Open[P](ctx, store, identity, func(cause error) { Fail(c.res, cause) })
+	identity := checkpoint.Identity{Source: source, Target: c.target, CurrentTarget: escortOf(c.feed.res).Target}
+	store := agingStore{c.feed.store, newAge(ctx, c.feed.res, "esferry_checkpoint_age_seconds")}
+	c.feed.mu.Lock()
+	defer c.feed.mu.Unlock()
+	opened, err := checkpoint.Open[P](ctx, store, identity, func(cause error) { Fail(c.feed.res, cause) })
+	if err == nil {
+		c.feed.attach(opened)
+	}
+	return opened, err
 }
 
 // CloseCheckpoint saves the last position, within a bounded time.
 func CloseCheckpoint[P any](c *checkpoint.Checkpoint[P]) error {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), lastSaveTimeout, fmt.Errorf("no answer within %v", lastSaveTimeout))
+	ctx, cancel := lastSaveContext()
 	defer cancel()
 	return c.Close(ctx)
+}
+
+func lastSaveContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(context.Background(), lastSaveTimeout, fmt.Errorf("no answer within %v", lastSaveTimeout))
 }
 
 // agingStore shows the time since its last save.

@@ -88,6 +88,9 @@ func NewInput(res *service.Resources, source Source, extent Extent) service.Batc
 		batches:  make(chan *delivery),
 		drained:  make(chan struct{}),
 	}
+	if feed := FeedOf(res); feed != nil && feed.res == res {
+		in.window.feed = feed
+	}
 	if extent == Finite {
 		in.finished = in.job.Expect()
 	}

@@ -16,6 +16,24 @@ type Manager interface {
 
 // ManagerOf reaches behind a type that cannot be named from outside Benthos.
 // Only our own binary, whose Benthos version is fixed, may come here.
-func ManagerOf(res *service.Resources) Manager {
-	return reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap").Call(nil)[0].Interface().(Manager)
+func ManagerOf(res *service.Resources) Manager { return unwrap(res).(Manager) }
+
+// unwrap returns nil under a version of Benthos that has changed this.
+func unwrap(res *service.Resources) any {
+	method := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap")
+	if !method.IsValid() {
+		return nil
+	}
+	return method.Call(nil)[0].Interface()
+}
+
+// streamName is the name of a component's pipeline in streams mode, where
+// several share their resources. Otherwise it is empty.
+func streamName(res *service.Resources) string {
+	if manager := reflect.Indirect(reflect.ValueOf(unwrap(res))); manager.Kind() == reflect.Struct {
+		if name := manager.FieldByName("stream"); name.Kind() == reflect.String {
+			return name.String()
+		}
+	}
+	return ""
 }

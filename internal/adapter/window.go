@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -25,12 +26,14 @@ type delivery struct {
 
 	// Guarded by the window's lock.
 	confirm func()
+	sent    bool // Benthos has had the messages
 	settled bool
 }
 
 // window tracks unacknowledged batches, which settle in any order, and confirms them in theirs.
 type window struct {
 	room *semaphore.Weighted
+	feed *Feed // nil without a checkpoint
 
 	mu      sync.Mutex
 	waiting []*delivery // not yet confirmed, oldest first
@@ -49,6 +52,11 @@ func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
 		}
 	}
 	d.weight = min(d.bytes+int64(1+len(batch.Messages))*messageOverhead, windowBytes)
+	if w.feed.needsRest() {
+		if err := w.waitUntilEmpty(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := w.room.Acquire(ctx, d.weight); err != nil {
 		return nil, err
 	}
@@ -56,6 +64,14 @@ func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
 	defer w.mu.Unlock()
 	w.waiting = append(w.waiting, d)
 	return d, nil
+}
+
+// send must come before any output can have the batch.
+func (w *window) send(d *delivery) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	d.sent = true
+	w.feed.noteSent()
 }
 
 // settle ends a batch's wait. If it was not acknowledged, neither it nor any
@@ -68,18 +84,27 @@ func (w *window) settle(d *delivery, acknowledged bool) {
 	if !acknowledged {
 		d.confirm = func() { w.closed = true }
 	}
+	var freed int64
 	for len(w.waiting) > 0 && w.waiting[0].settled {
 		oldest := w.waiting[0]
 		w.waiting = w.waiting[1:]
 		if oldest.confirm != nil && !w.closed {
 			oldest.confirm()
 		}
-		w.room.Release(oldest.weight)
+		freed += oldest.weight
 	}
+	if !w.closed && !slices.ContainsFunc(w.waiting, func(d *delivery) bool { return d.sent }) {
+		w.feed.rest()
+	}
+	w.room.Release(freed)
 }
 
 func (w *window) waitUntilEmpty(ctx context.Context) error {
-	return w.room.Acquire(ctx, windowBytes)
+	if err := w.room.Acquire(ctx, windowBytes); err != nil {
+		return err
+	}
+	w.room.Release(windowBytes)
+	return nil
 }
 
 func (w *window) close() {

@@ -7,6 +7,7 @@ package checkpoint
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -24,6 +25,7 @@ type Checkpoint[P any] struct {
 	store    Store
 	identity Identity
 	start    *P
+	earlier  Earlier
 	fail     func(error)
 
 	moved chan struct{}
@@ -31,11 +33,19 @@ type Checkpoint[P any] struct {
 	abort context.CancelFunc // also interrupts its save
 	done  chan struct{}
 
-	mu      sync.Mutex // guards current
-	current json.RawMessage
+	mu      sync.Mutex // guards latest and current
+	latest  any        // the last position, which waits for Agree while there are marks
+	current state
 
 	saving sync.Mutex // held across a save, so that saves land in order; guards saved
-	saved  json.RawMessage
+	saved  []byte
+}
+
+// state is what a save stores. Its parts are replaced, never changed.
+type state struct {
+	position any // nil, a P or its JSON
+	marks    Marks
+	seed     string
 }
 
 // Open loads the checkpoint in store, or refuses it with a *RefusedError. It
@@ -46,7 +56,7 @@ func Open[P any](ctx context.Context, store Store, identity Identity, fail func(
 	if err := c.load(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.write(ctx, c.current); err != nil {
+	if err := c.Save(ctx); err != nil {
 		return nil, err
 	}
 	saves, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -57,18 +67,19 @@ func Open[P any](ctx context.Context, store Store, identity Identity, fail func(
 }
 
 func (c *Checkpoint[P]) load(ctx context.Context) error {
-	data, found, err := c.store.Load(ctx)
-	if err != nil {
-		return fmt.Errorf("checkpoint %s cannot be read: %w", c.store, err)
-	}
-	if !found {
-		return nil
-	}
-	if c.current, err = storedPosition(c.store, data, c.identity); err != nil || c.current == nil {
+	stored, err := loadRecord(ctx, c.store)
+	if err != nil || stored == nil {
 		return err
 	}
-	c.start = new(P)
-	if err := decodeStrictly(c.current, c.start); err != nil {
+	c.earlier, c.current = stored.earlier(), state{marks: stored.Marks, seed: stored.Seed}
+	if stored.Position == nil {
+		return nil // the run that wrote it confirmed nothing, so it binds no later run
+	}
+	if err := stored.checkIdentity(c.store, c.identity); err != nil {
+		return err
+	}
+	c.start, c.latest, c.current.position = new(P), stored.Position, stored.Position
+	if err := decodeStrictly(stored.Position, c.start); err != nil {
 		return corrupt(c.store, err)
 	}
 	return nil
@@ -100,13 +111,43 @@ func (c *Checkpoint[P]) Move(position P) {
 		c.fail(fmt.Errorf("checkpoint %s cannot be encoded: %w", c.store, err))
 		return
 	}
+	c.moveTo(json.RawMessage(encoded))
+}
+
+// MoveFrozen is Move for a position that never changes afterwards. It is
+// encoded only if it is saved, which suits a large one that moves often.
+func (c *Checkpoint[P]) MoveFrozen(position P) {
+	if c != nil {
+		c.moveTo(position)
+	}
+}
+
+func (c *Checkpoint[P]) moveTo(position any) {
 	c.mu.Lock()
-	c.current = encoded
-	c.mu.Unlock()
+	defer c.mu.Unlock()
+	if c.latest = position; len(c.current.marks) == 0 {
+		c.current.position = position
+		c.saveSoon()
+	}
+}
+
+func (c *Checkpoint[P]) saveSoon() {
 	select {
 	case c.moved <- struct{}{}:
 	default:
 	}
+}
+
+// Seed returns a random text that is the same in every run of this checkpoint.
+// It is stored before it is first returned.
+func (c *Checkpoint[P]) Seed(ctx context.Context) (string, error) {
+	c.mu.Lock()
+	if c.current.seed == "" {
+		c.current.seed = rand.Text()
+	}
+	seed := c.current.seed
+	c.mu.Unlock()
+	return seed, c.Save(ctx)
 }
 
 // Save stores the position now, unless it is stored already.
@@ -116,13 +157,15 @@ func (c *Checkpoint[P]) Save(ctx context.Context) error {
 	}
 	c.saving.Lock()
 	defer c.saving.Unlock()
-	c.mu.Lock()
-	position := c.current
-	c.mu.Unlock()
-	if bytes.Equal(position, c.saved) {
-		return nil
+	data, err := c.encode()
+	if err == nil && !bytes.Equal(data, c.saved) {
+		err = c.store.Save(ctx, data)
 	}
-	return c.write(ctx, position)
+	if err != nil {
+		return fmt.Errorf("checkpoint %s cannot be written: %w", c.store, err)
+	}
+	c.saved = data
+	return nil
 }
 
 // Close stops the background saves and stores the last position.
@@ -161,18 +204,19 @@ func (c *Checkpoint[P]) saveOnMove(running, saves context.Context) {
 	}
 }
 
-func (c *Checkpoint[P]) write(ctx context.Context, position json.RawMessage) error {
-	identity := c.identity
-	if identity.CurrentTarget != nil {
-		identity.Target = identity.CurrentTarget()
+func (c *Checkpoint[P]) encode() (data []byte, err error) {
+	c.mu.Lock()
+	current := c.current
+	c.mu.Unlock()
+	stored := record{Version: formatVersion, Identity: c.identity, Seed: current.seed, Marks: current.marks}
+	if stored.CurrentTarget != nil {
+		stored.Target = stored.CurrentTarget()
 	}
-	data, err := json.Marshal(record{Version: formatVersion, Identity: identity, Position: position})
-	if err == nil {
-		err = c.store.Save(ctx, append(data, '\n'))
+	if current.position != nil {
+		if stored.Position, err = json.Marshal(current.position); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("checkpoint %s cannot be written: %w", c.store, err)
-	}
-	c.saved = position
-	return nil
+	data, err = json.Marshal(stored)
+	return append(data, '\n'), err
 }

@@ -29,7 +29,9 @@ type Identity struct {
 type record struct {
 	Version int `json:"version"`
 	Identity
+	Seed     string          `json:"seed,omitempty"`
 	Position json.RawMessage `json:"position,omitempty"`
+	Marks    Marks           `json:"marks,omitempty"`
 }
 
 // RefusedError says why a run will not go on from a checkpoint.
@@ -51,10 +53,15 @@ func corrupt(store Store, cause error) error {
 	return &RefusedError{store.String(), fmt.Sprintf("is corrupt (%v)", cause), "restore it from a backup"}
 }
 
-// storedPosition checks a record against the run's identity and returns its
-// position, or nil if it has none yet.
-func storedPosition(store Store, data []byte, want Identity) (json.RawMessage, error) {
-	if len(bytes.TrimSpace(data)) == 0 {
+// loadRecord returns nil if nothing was ever saved.
+func loadRecord(ctx context.Context, store Store) (*record, error) {
+	data, found, err := store.Load(ctx)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("checkpoint %s cannot be read: %w", store, err)
+	case !found:
+		return nil, nil
+	case len(bytes.TrimSpace(data)) == 0:
 		return nil, corrupt(store, errors.New("it is empty"))
 	}
 	// A newer record may have any shape, so its version is read alone.
@@ -74,26 +81,27 @@ func storedPosition(store Store, data []byte, want Identity) (json.RawMessage, e
 		return nil, corrupt(store, errors.New("it has no version or no source"))
 	case string(stored.Position) == "null":
 		return nil, corrupt(store, errors.New("its position is null"))
-	case stored.Position == nil:
-		// The run that wrote it confirmed nothing, so it binds no later run.
-		return nil, nil
 	}
-	if difference := sourceDifference(stored.Source, want.Source); difference != "" {
-		return nil, &RefusedError{store.String(), "belongs to another source: " + difference, "run with the earlier settings"}
+	return &stored, nil
+}
+
+func (r *record) checkIdentity(store Store, want Identity) error {
+	if difference := sourceDifference(r.Source, want.Source); difference != "" {
+		return &RefusedError{store.String(), "belongs to another source: " + difference, "run with the earlier settings"}
 	}
-	if stored.Target != want.Target {
-		reason := fmt.Sprintf("belongs to another target, or the target was made anew: it was saved for %q, and this run has %q", stored.Target, want.Target)
-		return nil, &RefusedError{store.String(), reason, "run with the earlier target"}
+	if r.Target != want.Target {
+		reason := fmt.Sprintf("belongs to another target, or the target was made anew: it was saved for %q, and this run has %q", r.Target, want.Target)
+		return &RefusedError{store.String(), reason, "run with the earlier target"}
 	}
-	return stored.Position, nil
+	return nil
 }
 
 // StoredTarget returns the target to which the checkpoint in store is bound, for
 // a caller that knows when two different texts mean the same target. It is
 // empty if there is none, or if Open would find the checkpoint unreadable.
 func StoredTarget(ctx context.Context, store Store) string {
-	var stored record
-	if data, _, err := store.Load(ctx); err != nil || json.Unmarshal(data, &stored) != nil || stored.Position == nil {
+	stored, _ := loadRecord(ctx, store)
+	if stored == nil || stored.Position == nil {
 		return ""
 	}
 	return stored.Target
