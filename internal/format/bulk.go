@@ -18,7 +18,8 @@ var (
 		"pipeline", "version", "version_type", "if_seq_no", "if_primary_term", "retry_on_conflict",
 		"require_alias", "require_data_stream", "dynamic_templates",
 	}
-	errNotAction = errors.New(`the line is not a bulk action such as {"index":{"_id":"1"}}`)
+	errNoDocument = errors.New("the file ends before this action's document")
+	errNotAction  = errors.New(`the line is not a bulk action such as {"index":{"_id":"1"}}`)
 )
 
 // splitAction takes an object with one member, an action, apart.
@@ -91,7 +92,7 @@ func (d bulkDecoder) next() (Record, error) {
 	switch {
 	case errors.Is(err, io.EOF):
 		d.s.drop(1)
-		return Record{Meta: meta, Err: lineError(d.s.w.name, head.line, errors.New("the file ends before this action's document"))}, nil
+		return Record{Meta: meta, Err: lineError(d.s.w.name, head.line, errNoDocument)}, nil
 	case err != nil:
 		return Record{}, err
 	}

@@ -73,9 +73,11 @@ func (c compression) reader(r io.Reader) (io.Reader, error) {
 	return decompressor{plain, c}, nil
 }
 
+var errCutShort = errors.New("is cut short")
+
 func (c compression) explain(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("the %s data is cut short", c)
+		return fmt.Errorf("the %s data %w", c, errCutShort)
 	}
 	return fmt.Errorf("cannot read the %s data: %w", c, err)
 }

@@ -108,6 +108,11 @@ func (d *tableDecoder) next() (Record, error) {
 }
 
 func (d *tableDecoder) appendRow(dst []byte, cells []cell) ([]byte, error) {
+	for _, at := range d.table.unused {
+		if at < len(cells) && len(cells[at].text) > 0 {
+			return dst, fmt.Errorf("%.60q stands in column %d, which has no name and was empty when the load began", cells[at].text, at+1)
+		}
+	}
 	for _, s := range d.slots {
 		dst = append(dst, s.before...)
 		c := s.column
@@ -117,7 +122,7 @@ func (d *tableDecoder) appendRow(dst []byte, cells []cell) ([]byte, error) {
 		}
 		var fits bool
 		if dst, fits = c.reading.convert(dst, cells[c.at].text); !fits {
-			return dst, fmt.Errorf("%.60q does not fit the column %q: the file has changed while it was read", cells[c.at].text, c.name)
+			return dst, fmt.Errorf("%.60q does not fit the column %q, whose type was decided before this row was written", cells[c.at].text, c.name)
 		}
 	}
 	return append(dst, d.closing...), nil

@@ -77,7 +77,7 @@ func (s *columnSet) gather(document []byte, grow bool) error {
 	case grow:
 		return fmt.Errorf("the field %q would take the table over the limit of %d columns", s.stray[1:], MaxColumns)
 	}
-	return fmt.Errorf("the field %q has no column, and the header is already written: list the columns, or use the mode replace", s.stray[1:])
+	return fmt.Errorf("the field %q has no column, and the header is already written: list the columns, or use the mode replace without a checkpoint", s.stray[1:])
 }
 
 func (s *columnSet) gatherObject(object []byte, grow, listed bool, depth int) {

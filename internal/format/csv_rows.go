@@ -51,9 +51,14 @@ type rowScanner struct {
 	w         *window
 	separator byte
 	cells     []cell
+	// start is the offset of the last row, whole or not.
+	start int64
+	// unended says that the text ends with the last row, and no line break.
+	unended bool
 }
 
 var (
+	errOpenQuote      = errors.New("a quote is never closed")
 	errAfterQuote     = errors.New("text follows a closing quote: a quote inside a quoted cell must be doubled")
 	errTooManyColumns = fmt.Errorf("the row is over the limit of %d columns", MaxColumns)
 )
@@ -61,7 +66,7 @@ var (
 // next returns the next row, blank or not, and io.EOF after the last.
 func (s *rowScanner) next() (row, error) {
 	w := s.w
-	for {
+	for s.start = w.offset(); ; {
 		atEnd := errors.Is(w.err, io.EOF)
 		if len(w.data) == 0 && atEnd {
 			return row{}, io.EOF
@@ -71,12 +76,13 @@ func (s *rowScanner) next() (row, error) {
 		if whole && (atEnd || end+1 < len(w.data) || w.data[end] == '\n') {
 			r := row{cells: s.cells, line: w.line, err: err}
 			r.text = w.take(end)
+			s.unended = len(w.data) == 0
 			s.takeLineBreak()
 			return r, nil
 		}
 		switch {
 		case atEnd:
-			return row{}, w.errorAt(0, errors.New("a quote is never closed"))
+			return row{}, w.errorAt(0, errOpenQuote)
 		case w.err != nil:
 			return row{}, w.err
 		}

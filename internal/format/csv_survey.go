@@ -15,6 +15,8 @@ const trialCells = 100
 type table struct {
 	header
 	columns []column
+	// unused are the places of the columns that an earlier run found empty and without a name.
+	unused []int
 }
 
 // column is a column that has a name or values.

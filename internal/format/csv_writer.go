@@ -3,6 +3,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,7 +46,7 @@ func (t *tableWriter) adoptHeader() error {
 		return cannot("read", t.out.name, err)
 	}
 	defer f.Close()
-	w, err := newWindow(t.out.name, f)
+	w, err := newWindow(t.out.name, io.NewSectionReader(f, 0, t.out.size))
 	if err != nil {
 		return err
 	}

@@ -117,8 +117,7 @@ type decoder interface {
 }
 
 // jsonDecoder returns the decoder for a format that is made of JSON objects.
-func jsonDecoder(w *window, head []byte, format Format) decoder {
-	s := &splitter{w: w, arrays: holdsArray(head)}
+func jsonDecoder(s *splitter, format Format) decoder {
 	if format == Auto {
 		format = detectJSON(s)
 	}
@@ -128,7 +127,7 @@ func jsonDecoder(w *window, head []byte, format Format) decoder {
 	case Bulk:
 		return bulkDecoder{s}
 	case Rejects:
-		w.limit = maxRejectSize
+		s.w.limit = maxRejectSize
 		return rejectsDecoder{s}
 	}
 	return documentDecoder{s}

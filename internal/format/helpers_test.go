@@ -92,7 +92,7 @@ func decodeJSON(text string, format Format, step int) (o outcome) {
 	if err != nil {
 		return outcome{err: err}
 	}
-	s := &source{file: file{stream: true}, w: w, decoder: jsonDecoder(w, head, format)}
+	s := &source{file: file{stream: true}, w: w, decoder: jsonDecoder(&splitter{w: w, arrays: holdsArray(head)}, format)}
 	for {
 		records, err := s.decode()
 		if err != nil {

@@ -42,7 +42,7 @@ func LookAhead(paths []string, format Format) (json.RawMessage, error) {
 		if l.budget <= 0 {
 			break
 		}
-		s, err := openSource(f, format)
+		s, err := openSource(f, format, nil)
 		if err != nil {
 			return nil, err
 		}

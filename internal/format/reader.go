@@ -1,7 +1,9 @@
 package format
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 )
 
@@ -9,10 +11,9 @@ import (
 type Batch struct {
 	// Records is valid until the next call of Next. The bodies stay valid.
 	Records []Record
-	// Path is the file, and Count how many of its records have been read, these
-	// and the malformed ones included. The same file always counts the same.
-	Path  string
-	Count int64
+	Path    string
+	// Bookmark is the place after these records, if the Reader was resumed.
+	Bookmark Bookmark
 	// Position is how many bytes of all the files, as they are on disk, have been read.
 	Position int64
 	// Notes say where the file left a choice, and what was chosen.
@@ -25,8 +26,10 @@ type Reader struct {
 	files   []file
 	size    int64
 	current *source // reads files[0]
-	count   int64   // records from current
 	passed  int64   // bytes of the files before current
+
+	trackers   map[file]*tracker // empty unless resumed
+	unfinished error             // of the first file that ended inside a record
 }
 
 // NewReader finds the files that the names and patterns stand for. A name or
@@ -50,37 +53,91 @@ func NewReader(paths []string, format Format) (*Reader, error) {
 	return r, nil
 }
 
+// CheckResumable returns an error if a file cannot be read a second time.
+func (r *Reader) CheckResumable() error {
+	for _, f := range r.files {
+		if f.stream {
+			return fmt.Errorf("%s cannot be read with a checkpoint, as a later run could not find its place there: save it to a file", f.name())
+		}
+	}
+	return nil
+}
+
+// Resume makes the Reader go on from bookmarks, of which the last for each file
+// counts, and give each Batch one. A document without an id gets one that
+// depends on seed and on its place. Resume must come before Next.
+//
+// It returns the bookmarks that still have a file, and how many of the files
+// that are gone had not been read to their end.
+func (r *Reader) Resume(seed string, bookmarks []Bookmark) (kept []Bookmark, lost int, err error) {
+	known := map[string]Bookmark{}
+	for _, b := range bookmarks {
+		known[b.file] = b
+	}
+	r.trackers = map[file]*tracker{}
+	var unread []file
+	for _, f := range r.files {
+		name, err := f.digest()
+		if err != nil {
+			return nil, 0, err
+		}
+		b, found := known[name]
+		if delete(known, name); found {
+			kept = append(kept, b)
+		} else {
+			b = Bookmark{file: name, after: place{line: 1}, types: none}
+		}
+		if b.stamp == f.stamp() {
+			r.size -= f.size
+			continue
+		}
+		unread, r.trackers[f] = append(unread, f), &tracker{Bookmark: b, seed: seed}
+	}
+	for _, b := range known {
+		if b.stamp == none {
+			lost++
+		}
+	}
+	r.files = unread
+	return kept, lost, nil
+}
+
 // Size is where Position will end, or zero if a pipe makes that unknown.
 func (r *Reader) Size() int64 { return r.size }
 
 // Next returns the next batch, and io.EOF after the last. Any other error
 // means that reading cannot go on; all that came before it has been returned.
 // From a pipe it returns the records that have arrived, and waits only for the first.
-func (r *Reader) Next() (Batch, error) {
+func (r *Reader) Next() (batch Batch, err error) {
 	for len(r.files) > 0 {
 		f := r.files[0]
 		if r.current == nil {
-			opened, err := openSource(f, r.format)
-			if err != nil {
+			if r.current, err = openSource(f, r.format, r.trackers[f]); err != nil {
 				return Batch{}, err
 			}
-			r.current, r.count = opened, 0
 		}
-		records, err := r.current.batch()
-		notes := r.current.notes
-		if r.current.notes = nil; err == nil || len(notes) > 0 {
-			r.count += int64(len(records))
-			position := r.passed + r.current.read.Load()
-			return Batch{Records: records, Path: f.path, Count: r.count, Position: position, Notes: notes}, nil
+		s := r.current
+		records, err := s.batch()
+		batch = Batch{Records: records, Path: f.path, Position: r.passed + s.read.Load(), Notes: s.notes}
+		news := err == nil || len(s.notes) > 0
+		if s.notes = nil; s.tracker != nil {
+			stamp := s.tracker.stamp
+			batch.Bookmark = s.bookmark()
+			news = news || errors.Is(err, io.EOF) && batch.Bookmark.stamp != stamp
 		}
-		if !errors.Is(err, io.EOF) {
+		switch {
+		case news:
+			return batch, nil
+		case errors.Is(err, errUnfinished): // it may still be being written, which is no reason to hold up the others
+			r.unfinished = cmp.Or(r.unfinished, err)
+		case !errors.Is(err, io.EOF):
 			return Batch{}, err
 		}
-		r.passed += r.current.read.Load()
+		r.passed += s.read.Load()
 		r.Close()
 		r.files = r.files[1:]
 	}
-	return Batch{}, io.EOF
+	return Batch{}, cmp.Or(r.unfinished, io.EOF)
 }
 
 // Close releases the file that is being read.

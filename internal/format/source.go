@@ -24,24 +24,32 @@ type source struct {
 	table   *table // nil unless the file is CSV
 	notes   []string
 
+	cursor  cursor
+	tracker *tracker // nil unless the file is read from a bookmark
+	repeats bool     // the next record is the bookmark's last one, grown
+
 	// early yields the batches that a look-ahead took, until it gives false.
 	early   func() (fetched, bool)
 	records []Record
 	err     error
 }
 
-func openSource(f file, format Format) (*source, error) {
+func openSource(f file, format Format, t *tracker) (*source, error) {
 	if s, ok := lookedAt.stream(f); ok {
 		return s, nil
 	}
-	s := &source{file: f, handle: os.Stdin}
+	s := &source{file: f, handle: os.Stdin, tracker: t}
 	if f.path != Stdio {
 		var err error
 		if s.handle, err = os.Open(f.path); err != nil {
 			return nil, cannot("read", f.path, err)
 		}
 	}
-	if err := s.start(format); err != nil {
+	err := s.start(format)
+	if err == nil && t != nil {
+		err = s.resume()
+	}
+	if err != nil {
 		s.close()
 		return nil, err
 	}
@@ -76,7 +84,8 @@ func (s *source) start(format Format) error {
 	if format == CSV || format == Auto && isTable(s.file.path, head) {
 		return s.startTable()
 	}
-	s.decoder = jsonDecoder(s.w, head, format)
+	values := &splitter{w: s.w, arrays: holdsArray(head)}
+	s.decoder, s.cursor = jsonDecoder(values, format), values
 	return nil
 }
 
@@ -87,7 +96,11 @@ func (s *source) startTable() (err error) {
 			return err
 		}
 	}
-	if s.table = lookedAt.table(s.file); s.table == nil {
+	if s.table = lookedAt.table(s.file); s.tracker != nil && s.tracker.types != none {
+		if s.table, err = knownTable(s.w, s.tracker.types); err != nil {
+			return err
+		}
+	} else if s.table == nil {
 		if s.table, err = surveyTable(s.w); err != nil {
 			return err
 		}
@@ -95,8 +108,8 @@ func (s *source) startTable() (err error) {
 			return err
 		}
 	}
-	s.notes = s.table.notes
-	s.decoder = newTableDecoder(s.w, s.table)
+	rows := newTableDecoder(s.w, s.table)
+	s.notes, s.decoder, s.cursor = s.table.notes, rows, &rows.scanner
 	return nil
 }
 
@@ -129,10 +142,14 @@ func (s *source) batch() ([]Record, error) {
 func (s *source) decode() ([]Record, error) {
 	clear(s.records)
 	s.records = s.records[:0]
+	next := s.decoder.next
+	if s.tracker != nil {
+		next = s.nextTracked
+	}
 	live := s.file.stream && s.spool == nil
 	for size := 0; s.err == nil && size < batchBytes && len(s.records) < batchRecords; {
 		s.w.impatient = live && len(s.records) > 0
-		record, err := s.decoder.next()
+		record, err := next()
 		if errors.Is(err, errWouldWait) {
 			break
 		}

@@ -22,6 +22,7 @@ type value struct {
 	text []byte // as it stands in the file
 	line int
 	err  error // why text is not a JSON object
+	end  place
 }
 
 // splitter cuts JSON text into values. It takes JSON lines, pretty-printed
@@ -38,8 +39,11 @@ type splitter struct {
 	// ahead holds the values that were peeked at, and err what followed them.
 	ahead []value
 	err   error
+	// last is the last value that was dropped.
+	last value
 }
 
+// splitState is stored in bookmarks by its number.
 type splitState int
 
 const (
@@ -59,6 +63,7 @@ func (s *splitter) peek(i int) (value, error) {
 			return value{}, err
 		}
 		if s.err = err; err == nil {
+			v.end = place{s.w.offset(), s.w.line, s.state}
 			s.ahead = append(s.ahead, v)
 		}
 	}
@@ -67,6 +72,7 @@ func (s *splitter) peek(i int) (value, error) {
 
 // drop consumes n values that were peeked at.
 func (s *splitter) drop(n int) {
+	s.last = s.ahead[n-1]
 	left := copy(s.ahead, s.ahead[n:])
 	clear(s.ahead[left:])
 	s.ahead = s.ahead[:left]

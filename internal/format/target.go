@@ -1,12 +1,10 @@
 package format
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -42,10 +40,29 @@ type target struct {
 	size int64
 	// unfinishedLine says that the file's text does not end in a line break.
 	unfinishedLine bool
+	// excess is how much lies beyond size, to be cut off before the first write.
+	excess int64
+	// dropsExcess says that an earlier run wrote it, and this one will do so again.
+	dropsExcess bool
+	opening     Sample // of the first bytes, until a write is complete
+
+	begin func() error // is called before the first write in place; may be nil
+	warn  func(message string)
 }
 
-func newTarget(path string, mode Mode) (*target, error) {
-	t := &target{name: path, path: path, mode: mode}
+// IsStream reports whether path is a pipe or a device, which takes nothing back.
+func IsStream(path string) bool {
+	info, err := os.Stat(path)
+	return path == Stdio || path == "/dev/stdout" || path == "/dev/stderr" ||
+		err == nil && !info.IsDir() && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/fd/"))
+}
+
+func newTarget(config WriterConfig) (*target, error) {
+	path := config.Path
+	t := &target{name: path, path: path, mode: config.Mode, warn: config.Warn}
+	if t.warn == nil {
+		t.warn = func(string) {}
+	}
 	kind := compressionForName(path)
 	info, err := os.Stat(path)
 	switch {
@@ -64,10 +81,10 @@ func newTarget(path string, mode Mode) (*target, error) {
 		return nil, cannot("write", path, err)
 	case info.IsDir():
 		return nil, fmt.Errorf("cannot write %s: it is a directory", path)
-	case !info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/fd/"):
+	case IsStream(path):
 		t.stream = true
 	default:
-		if kind, err = t.checkExisting(info, kind); err != nil {
+		if kind, err = t.checkExisting(info.Size(), kind, config); err != nil {
 			return nil, err
 		}
 	}
@@ -76,12 +93,13 @@ func newTarget(path string, mode Mode) (*target, error) {
 }
 
 // checkExisting returns the compression to write with.
-func (t *target) checkExisting(info fs.FileInfo, named compression) (compression, error) {
+func (t *target) checkExisting(size int64, named compression, config WriterConfig) (compression, error) {
 	var err error
 	if t.path, err = filepath.EvalSymlinks(t.path); err != nil {
 		return named, cannot("write", t.name, err)
 	}
-	if t.mode == Create && info.Size() > 0 {
+	resumes := t.goesBackTo(config.From, size)
+	if t.mode == Create && size > 0 && !resumes {
 		return named, t.errHoldsData()
 	}
 	// A file that was made read-only is not replaced either.
@@ -93,51 +111,26 @@ func (t *target) checkExisting(info fs.FileInfo, named compression) (compression
 	switch {
 	case t.mode == Replace:
 		return named, t.probeDirectory()
-	case info.Size() == 0:
+	case size == 0:
 		return named, nil
+	case resumes:
+		return t.resumeAt(config.From, f, size, named), nil
 	}
-	t.size = info.Size()
-	kind, err := t.readEnd(f)
+	kind, err := t.readEnd(f, size, config.Format)
 	if err != nil {
 		return kind, fmt.Errorf("cannot append to %s: %w", t.name, err)
+	}
+	if t.size == 0 {
+		return named, nil
 	}
 	return kind, nil
 }
 
+// ErrHoldsData is the refusal of the mode Create.
+var ErrHoldsData = errors.New("already holds data")
+
 func (t *target) errHoldsData() error {
-	return fmt.Errorf("%s already holds data: remove it, or choose the mode append or replace", t.name)
-}
-
-// readEnd finds how a file is compressed and how its text ends. A compressed
-// one is read whole, since nothing that follows a cut could ever be read back.
-func (t *target) readEnd(f *os.File) (compression, error) {
-	packed := bufio.NewReader(f)
-	kind := compressionOf(packed)
-	plain, err := kind.reader(packed)
-	if err != nil {
-		return kind, err
-	}
-	text := bufio.NewReader(plain)
-	if hasUTF16BOM(text) {
-		return kind, errors.New("it is in UTF-16")
-	}
-	rest := io.Reader(text)
-	if kind == uncompressed {
-		rest = io.NewSectionReader(f, t.size-1, 1)
-	}
-	last := lastByte('\n')
-	_, err = io.Copy(&last, rest)
-	t.unfinishedLine = last != '\n'
-	return kind, err
-}
-
-type lastByte byte
-
-func (b *lastByte) Write(p []byte) (int, error) {
-	if len(p) > 0 {
-		*b = lastByte(p[len(p)-1])
-	}
-	return len(p), nil
+	return fmt.Errorf("%s %w: remove it, or choose the mode append or replace", t.name, ErrHoldsData)
 }
 
 // createTemporary makes a hidden file beside the target.
@@ -154,14 +147,14 @@ func (t *target) probeDirectory() error {
 	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
 
-func (t *target) open() (err error) {
+func (t *target) open(first []byte) (err error) {
 	switch {
 	case t.stream:
 		t.file, err = os.OpenFile(t.path, os.O_WRONLY|os.O_APPEND, 0)
 	case t.mode == Replace:
 		err = t.openReplacement()
 	default:
-		return t.openInPlace()
+		return t.openInPlace(first)
 	}
 	if err != nil {
 		return cannot("write", t.name, err)
@@ -181,14 +174,17 @@ func (t *target) openReplacement() error {
 	return t.file.Chmod(earlier.Mode().Perm()) // whatever the umask
 }
 
-func (t *target) openInPlace() error {
-	f, err := os.OpenFile(t.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+func (t *target) openInPlace(first []byte) error {
+	f, err := os.OpenFile(t.path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return cannot("write", t.name, err)
 	}
-	if info, err := f.Stat(); t.mode == Create && err == nil && info.Size() > 0 {
-		f.Close()
-		return t.errHoldsData()
+	if info, err := f.Stat(); err == nil && info.Size() != t.size+t.excess {
+		// Runs may append to one file at the same time, unless one has to cut it.
+		if t.mode == Create || t.excess > 0 || t.begin != nil {
+			f.Close()
+			return fmt.Errorf("cannot write %s: something else has written to it since the run began", t.name)
+		}
 	}
 	if err := t.dropManifest(); err != nil {
 		f.Close()
@@ -196,19 +192,24 @@ func (t *target) openInPlace() error {
 	}
 	t.file = f
 	syncDirectory(t.path)
-	return nil
+	if err := t.cutExcess(); err != nil {
+		return cannot("write", t.name, err)
+	}
+	if t.begin == nil {
+		return nil
+	}
+	if t.opening, err = sampleAt(bytes.NewReader(first), int64(min(len(first), openingBytes))); err != nil {
+		return err
+	}
+	return t.begin()
 }
 
 // write adds whole lines as one gzip member or zstd frame, so that the file is
 // readable after any batch.
 func (t *target) write(lines []byte) error {
-	if t.file == nil {
-		if err := t.open(); err != nil {
-			return err
-		}
-	}
-	if t.unfinishedLine && len(lines) > 0 {
-		lines, t.unfinishedLine = append([]byte{'\n'}, lines...), false
+	endsLine := t.unfinishedLine && len(lines) > 0
+	if endsLine {
+		lines = append([]byte{'\n'}, lines...)
 	}
 	if t.compressor != nil {
 		t.packed.Reset()
@@ -220,6 +221,11 @@ func (t *target) write(lines []byte) error {
 			return err
 		}
 		lines = t.packed.Bytes()
+	}
+	if t.file == nil {
+		if err := t.open(lines); err != nil {
+			return err
+		}
 	}
 
 	n, err := t.file.Write(lines)
@@ -235,13 +241,13 @@ func (t *target) write(lines []byte) error {
 	if err != nil {
 		return cannot("write", t.name, err)
 	}
-	t.size += int64(n)
+	t.size, t.unfinishedLine = t.size+int64(n), t.unfinishedLine && !endsLine
 	return nil
 }
 
 // commit makes a replacement appear, and closes the file.
 func (t *target) commit() error {
-	if t.size == 0 {
+	if t.size == 0 || t.excess > 0 {
 		// An empty file is not valid gzip, and the reader of a pipe waits for it to be opened.
 		if err := t.write(nil); err != nil {
 			return err

@@ -33,11 +33,13 @@ type window struct {
 	src   io.Reader
 	data  []byte // unread; the spare capacity takes the next read
 	block int    // the size of the last block, were it not for a large record
+	read  int64  // how much text has come from src
 	line  int    // the line on which data starts
 	limit int    // the largest record
 	err   error  // why src gave out
 	// impatient makes more return errWouldWait and not read.
 	impatient bool
+	sum       *textSum // nil unless the text has a bookmark
 }
 
 // newWindow undoes the compression and the encoding that raw's first bytes
@@ -87,12 +89,18 @@ func (w *window) more() error {
 		if w.err = err; err != nil && !errors.Is(err, io.EOF) {
 			w.err = w.errorAt(len(w.data), err)
 		}
-		if n > 0 {
+		if w.read += int64(n); n > 0 {
+			if w.sum != nil {
+				w.sum.ahead = append(w.sum.ahead, w.data[held:])
+			}
 			return nil
 		}
 	}
 	return w.err
 }
+
+// offset is where data starts in the text.
+func (w *window) offset() int64 { return w.read - int64(len(w.data)) }
 
 // has reads until data[i] exists. It returns false at the end of the text.
 func (w *window) has(i int) (bool, error) {

@@ -16,11 +16,20 @@ type WriterConfig struct {
 	// Announced, if set, is asked for the fields that the documents are known
 	// to have when CSV without Columns needs its header.
 	Announced func() []string
+	// From, if set, is where an earlier run left the file. What that run wrote
+	// beyond it is cut off. A file that is not that one gives a *MisfitError.
+	From *End
+	// Begin, if set, is told where the file ends before the first byte is added.
+	Begin func(End) error
+	// Warn, if set, hears of what was moved out of the file.
+	Warn func(message string)
 }
 
 // Writer writes records to one file. It is not safe for concurrent use.
 type Writer struct {
 	out    *target
+	format Format
+	count  int64 // records written, with those of From
 	encode func(dst []byte, r *Record) ([]byte, error)
 	table  *tableWriter // in place of encode, for CSV
 	// optional says that with no records there is to be no file.
@@ -39,11 +48,26 @@ func NewWriter(config WriterConfig) (*Writer, error) {
 	if len(config.Columns) > 0 && config.Format != CSV {
 		return nil, errors.New("columns are only for the format csv")
 	}
-	out, err := newTarget(config.Path, config.Mode)
+	w := &Writer{format: config.Format}
+	if config.From != nil {
+		if err := config.From.check(config.Path, config.Format); err != nil {
+			return nil, err
+		}
+		w.count = config.From.Count
+	}
+	out, err := newTarget(config)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{out: out}
+	if w.out = out; config.Begin != nil {
+		out.begin = func() error {
+			end, err := w.End()
+			if err != nil {
+				return err
+			}
+			return config.Begin(end)
+		}
+	}
 	switch config.Format {
 	case NDJSON:
 		w.encode = appendDocument
@@ -66,6 +90,18 @@ func NewWriter(config WriterConfig) (*Writer, error) {
 // takes them all. An error means that no record of the batch is safe, and
 // that the Writer must not be used further.
 func (w *Writer) Write(records []Record) error {
+	if err := w.write(records); err != nil {
+		return err
+	}
+	for i := range records {
+		if records[i].Err == nil {
+			w.count++
+		}
+	}
+	return nil
+}
+
+func (w *Writer) write(records []Record) error {
 	if w.table != nil {
 		return w.table.write(records)
 	}
@@ -87,7 +123,7 @@ func (w *Writer) Commit() error {
 			return err
 		}
 	}
-	if w.optional && w.out.size == 0 {
+	if w.optional && w.out.size == 0 && w.out.excess == 0 {
 		return nil
 	}
 	return w.out.commit()

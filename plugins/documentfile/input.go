@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/format"
 )
 
@@ -20,7 +21,9 @@ func inputSpec() *service.ConfigSpec {
 		Summary("Reads documents from JSON, CSV, dump, bulk and rejects files, plain or compressed with gzip or zstd.").
 		Description(`Each document becomes a message with its own bytes. A malformed one is flagged with an error that names its file and line, so that an output rejects it alone.
 
-The formats `+"`dump`, `bulk` and `rejects`"+` set the metadata `+"`_id`, `_index`, `_routing` and `_action`"+`. A dump also sets `+"`_pipeline`"+` to `+"`_none`"+`, and the other two put the remaining keys of an action into `+"`_options`"+`.`).
+The formats `+"`dump`, `bulk` and `rejects`"+` set the metadata `+"`_id`, `_index`, `_routing` and `_action`"+`. A dump also sets `+"`_pipeline`"+` to `+"`_none`"+`, and the other two put the remaining keys of an action into `+"`_options`"+`.
+
+With a `+"`checkpoint`"+`, a later run reads only what is new, and a document without an id gets an `+"`_id`"+` that is the same in every run.`).
 		Fields(
 			service.NewStringListField(fieldPaths).
 				Description("Files, patterns with `*`, `?`, `[]` or `**`, or `-` for standard input, read in this order. Each must give at least one file.").
@@ -28,6 +31,7 @@ The formats `+"`dump`, `bulk` and `rejects`"+` set the metadata `+"`_id`, `_inde
 			service.NewStringEnumField(fieldFormat, names(format.Readable())...).
 				Description("`ndjson` and `json` are plain documents: one a line, pretty-printed, or in an array. `dump` is elasticdump's lines, `bulk` the bulk API's NDJSON, `csv` a table with any common separator, and `rejects` what the output of that format wrote. `auto` tells them apart by the content of each file.").
 				Default(string(format.Auto)),
+			adapter.CheckpointField(),
 		)
 }
 
@@ -35,7 +39,11 @@ type fileSource struct {
 	res    *service.Resources
 	paths  []string
 	format format.Format
-	reader *format.Reader
+	place  adapter.CheckpointConfig
+
+	reader   *format.Reader
+	saved    *checkpoint.Checkpoint[position]
+	position position // of what the output has confirmed
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
@@ -45,14 +53,19 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 		paths:  fields.Strings(fieldPaths),
 		format: format.Format(fields.OneOf(fieldFormat, names(format.Readable())...)),
 	}
-	if err := fields.Err(); err != nil {
+	var err error
+	source.place, err = adapter.ReadCheckpoint(conf, res)
+	if err := errors.Join(fields.Err(), err); err != nil {
 		return nil, err
 	}
 	return adapter.NewInput(res, source, adapter.Finite), nil
 }
 
-func (s *fileSource) Open(context.Context) (err error) {
-	if s.reader, err = format.NewReader(s.paths, s.format); err == nil {
+func (s *fileSource) Open(ctx context.Context) (err error) {
+	if s.reader, err = format.NewReader(s.paths, s.format); err == nil && s.place.Enabled() {
+		err = s.resume(ctx)
+	}
+	if err == nil {
 		adapter.Job(s.res).Total.Add(s.reader.Size())
 	}
 	return err
@@ -85,21 +98,27 @@ func (s *fileSource) Run(ctx context.Context, emit func(adapter.Batch) error) er
 
 func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) error {
 	progress := &adapter.Job(s.res).Progress
-	var position int64
+	var passed int64
 	for {
 		read, err := s.reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
+		} else if rewritten, ok := errors.AsType[*format.RewrittenError](err); ok {
+			return s.saved.Refuse("does not fit the source: " + rewritten.Error())
 		} else if err != nil {
 			return err
 		}
 		for _, note := range read.Notes {
 			s.res.Logger().Warnf("%s", note)
 		}
-		advance := read.Position - position
-		position = read.Position
+		advance, bookmark := read.Position-passed, read.Bookmark
+		passed = read.Position
+		confirm := func() {
+			progress.Done.Add(advance)
+			s.moveTo(bookmark)
+		}
 		select {
-		case batches <- adapter.Batch{Messages: messagesOf(read.Records), Confirm: func() { progress.Done.Add(advance) }}:
+		case batches <- adapter.Batch{Messages: messagesOf(read.Records), Confirm: confirm}:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -124,5 +143,5 @@ func messagesOf(records []format.Record) service.MessageBatch {
 	return batch
 }
 
-// Close has nothing to do: the goroutine that reads closes its file.
-func (*fileSource) Close() error { return nil }
+// Close leaves the file to the goroutine that reads it.
+func (s *fileSource) Close() error { return adapter.CloseCheckpoint(s.saved) }

@@ -34,7 +34,7 @@ func outputSpec() *service.ConfigSpec {
 				Description("`ndjson` is one document a line, `dump` elasticdump's lines, `bulk` the bulk API's NDJSON, and `csv` a table, with tabs if the name ends in `.tsv`. `rejects` keeps failed messages with their reasons, for a `fallback`. The default is `csv` for a name that ends in `.csv` or `.tsv`, and otherwise `ndjson`.").
 				Optional(),
 			service.NewStringEnumField(fieldMode, modes...).
-				Description("`create` refuses a file that holds data, and `append` adds to it; both sync a message before they acknowledge it. With `replace` the file appears whole when the run has succeeded, and an earlier one stays until then.").
+				Description("`create` refuses a file that holds data, and `append` adds to it; both sync a message before they acknowledge it. With `replace` the file appears whole when the run has succeeded, and an earlier one stays until then. Where the input has a `checkpoint`, the first two go on with the file that it knows, and `replace` is refused.").
 				Default(string(format.Create)),
 			service.NewStringListField(fieldColumns).
 				Description("For `csv`, the only fields to write, as dotted paths. By default every field gets a column.").
@@ -56,10 +56,12 @@ type fileOutput struct {
 	reporter *adapter.Reporter
 	// deadLetters says that the format is rejects.
 	deadLetters bool
+	replaces    bool
 	discard     func()
 
 	mu        sync.Mutex // guards all below
 	writer    *format.Writer
+	marker    *marker
 	records   []format.Record
 	connected bool
 	// heldBack counts the documents that are lost unless the writer commits.
@@ -75,6 +77,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 		Mode:      format.Mode(fields.OneOf(fieldMode, modes...)),
 		Columns:   fields.Strings(fieldColumns),
 		Announced: o.job.Columns,
+		Warn:      res.Logger().Warn,
 	}
 	if config.Format = format.ForName(config.Path, format.NDJSON); conf.Contains(fieldFormat) {
 		config.Format = format.Format(fields.OneOf(fieldFormat, names(format.Writable())...))
@@ -86,10 +89,10 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 	if err = errors.Join(fields.Err(), err, o.job.Err()); err != nil {
 		return nil, policy, 0, err
 	}
-	if o.writer, err = format.NewWriter(config); err != nil {
+	if o.writer, o.marker, err = newWriter(res, config, policy); err != nil {
 		return nil, policy, 0, err
 	}
-	o.deadLetters = config.Format == format.Rejects
+	o.deadLetters, o.replaces = config.Format == format.Rejects, config.Mode == format.Replace
 	o.discard = o.job.AtExit(o.closeWriter)
 	return o, policy, 1, nil // one batch at a time keeps the order
 }
@@ -116,7 +119,7 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 		}
 	}
 	if o.stopped == nil {
-		if err := o.writer.Write(o.records); err != nil {
+		if err := o.write(); err != nil {
 			o.stopped = o.halt(err)
 		}
 	}
@@ -138,6 +141,20 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 		o.job.HeldBack.Store(true)
 	}
 	return o.reporter.Report(batch, failures)
+}
+
+func (o *fileOutput) write() error {
+	// An output resource is made before the input, and finds its checkpoint only now.
+	if o.replaces && adapter.FeedOf(o.res) != nil {
+		return errCannotResume
+	}
+	if err := o.marker.beforeWrite(); err != nil {
+		return err
+	}
+	if err := o.writer.Write(o.records); err != nil {
+		return err
+	}
+	return o.marker.afterWrite()
 }
 
 func (o *fileOutput) halt(cause error) error {
@@ -218,10 +235,12 @@ func (o *fileOutput) closeWriter() {
 		o.mu.Lock()
 	}
 	defer o.mu.Unlock()
-	if o.stopped == nil {
+	if o.writer.Close(); o.stopped == nil {
 		o.stopped = adapter.ErrHalted
+		if err := o.marker.leave(); err != nil {
+			adapter.Fail(o.res, err)
+		}
 	}
-	o.writer.Close()
 	if o.heldBack > 0 {
 		o.job.Written.Add(-o.heldBack)
 		o.job.Note("discarded with the unfinished file", o.heldBack)
