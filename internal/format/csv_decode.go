@@ -104,7 +104,7 @@ func (d *tableDecoder) next() (Record, error) {
 		return Record{Body: r.text, Err: lineError(d.scanner.w.name, r.line, r.err)}, nil
 	}
 	d.block = body[len(body):]
-	return Record{Body: slices.Clip(body)}, nil
+	return Record{Body: slices.Clip(body), Meta: d.table.rowMetadata(r.cells)}, nil
 }
 
 func (d *tableDecoder) appendRow(dst []byte, cells []cell) ([]byte, error) {

@@ -17,6 +17,9 @@ type table struct {
 	columns []column
 	// unused are the places of the columns that an earlier run found empty and without a name.
 	unused []int
+	// lifted are the places of the columns that are metadata.
+	lifted      []int
+	liftedNames string
 }
 
 // column is a column that has a name or values.
@@ -66,6 +69,10 @@ func surveyTable(w *window) (*table, error) {
 		return nil, err
 	}
 	s := survey{table: &table{header: h}, w: w, columns: make([]evidence, len(h.names))}
+	metadata := make([]bool, len(h.names))
+	for i := range metadata {
+		metadata[i] = h.isMetadata(i)
+	}
 	scanner := &rowScanner{w: w, separator: h.separator}
 	for {
 		r, err := h.nextRow(scanner)
@@ -76,12 +83,13 @@ func surveyTable(w *window) (*table, error) {
 			continue
 		}
 		for i, c := range r.cells {
-			if len(c.text) > 0 {
+			if len(c.text) > 0 && !metadata[i] {
 				s.weigh(&s.columns[i], c, r.line)
 			}
 		}
 	}
 	s.decide()
+	s.liftMetadata()
 	return s.table, nil
 }
 

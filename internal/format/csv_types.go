@@ -6,7 +6,7 @@ import (
 )
 
 // typeLetters spells each reading in a Bookmark, in the order of the constants,
-// and last a column that has neither a name nor values.
+// and last a column that is no field.
 const typeLetters = "jbpcdmt_"
 
 const unused = plainText + 1
@@ -31,11 +31,12 @@ func knownTable(w *window, types string) (*table, error) {
 	}
 	t := &table{header: h}
 	for i, name := range h.names {
-		if r := reading(strings.IndexByte(typeLetters, types[i])); r == unused {
-			t.unused = append(t.unused, i)
-		} else {
+		if r := reading(strings.IndexByte(typeLetters, types[i])); r != unused {
 			t.columns = append(t.columns, column{name: cmp.Or(name, h.placeholder(i)), at: i, reading: r})
+		} else if name == "" {
+			t.unused = append(t.unused, i)
 		}
 	}
+	t.liftMetadata()
 	return t, nil
 }

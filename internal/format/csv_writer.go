@@ -92,7 +92,7 @@ func (t *tableWriter) write(records []Record) error {
 	documents := make([][]byte, len(records))
 	for i := range records {
 		r := &records[i]
-		if documents[i], r.Err = wholeDocument(r); r.Err == nil && !t.chosen && !t.headed {
+		if documents[i], r.Err = plainDocument(r); r.Err == nil && !t.chosen && !t.headed {
 			r.Err = t.columns.gather(documents[i], true)
 		}
 	}

@@ -47,7 +47,7 @@ func objectLine(body []byte) ([]byte, error) {
 }
 
 func appendDocument(dst []byte, r *Record) ([]byte, error) {
-	body, err := wholeDocument(r)
+	body, err := plainDocument(r)
 	if err != nil {
 		return dst, err
 	}

@@ -87,6 +87,8 @@ type Meta struct {
 	Pipeline string
 	// Options is a JSON object with the other keys of a bulk action line.
 	Options string
+	// Columns lists, with commas, which of _id, _index and _routing were columns of a table.
+	Columns string
 }
 
 // holdsDocument reports whether the body is a whole document.

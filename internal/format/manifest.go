@@ -50,6 +50,22 @@ func (t *target) dropManifest() error {
 	return nil
 }
 
+// unfinishedManifest stands beside a dump that a later run may have to complete.
+// Such a dump ends with a whole line, and would otherwise pass for all there is.
+const unfinishedManifest = `{"version": 1, "unfinished": true}` + "\n"
+
+func (t *target) markUnfinished() error {
+	return os.WriteFile(t.name+ManifestSuffix, []byte(unfinishedManifest), 0o666)
+}
+
+// MarkFinished is for the end of a run that has succeeded.
+func (w *Writer) MarkFinished() error {
+	if text, _ := os.ReadFile(w.out.name + ManifestSuffix); string(text) != unfinishedManifest {
+		return nil
+	}
+	return w.out.dropManifest()
+}
+
 // Detect returns the format in which a Reader would read the files of a name or
 // pattern. Of several, it is one that can hold the records of all. As with
 // LookAhead, nothing is lost from a pipe.
@@ -63,7 +79,7 @@ func Detect(pattern string, format Format) (Format, error) {
 	}
 	found := map[Format]bool{}
 	for _, f := range files {
-		s, err := openSource(f, format)
+		s, err := openSource(f, format, nil)
 		if err != nil {
 			return "", err
 		}

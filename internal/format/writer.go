@@ -62,6 +62,9 @@ func NewWriter(config WriterConfig) (*Writer, error) {
 	if w.out = out; config.Begin != nil {
 		out.begin = func() error {
 			end, err := w.End()
+			if err == nil && w.format == Dump {
+				err = out.markUnfinished()
+			}
 			if err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ type Counts struct {
 	Written   atomic.Int64 // confirmed by a target; dead letters do not count
 	AlreadySo atomic.Int64 // needed no write, as the target had that state
 	Rejected  atomic.Int64 // refused for good, each for a reason of its own
+	Carried   atomic.Int64 // written by earlier runs to a file that this one goes on with
 
 	notesMu sync.Mutex
 	notes   map[string]int64

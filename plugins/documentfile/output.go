@@ -221,6 +221,11 @@ func (o *fileOutput) Close(context.Context) error {
 		// To stop an endless input is a success, unless that loses what it delivered.
 		o.stopped = o.halt(errors.New("interrupted: the mode replace keeps only the output of a run that comes to its end"))
 	}
+	if o.marker != nil && o.connected && o.stopped == nil && o.job.Outcome() == nil {
+		if err := o.writer.MarkFinished(); err != nil {
+			o.stopped = o.halt(err)
+		}
+	}
 	return nil
 }
 

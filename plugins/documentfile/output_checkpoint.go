@@ -15,6 +15,7 @@ import (
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/job"
 )
 
 var errCannotResume = errors.New("the mode replace keeps nothing of a run that is stopped, so it does not go with a checkpoint: choose create or append")
@@ -22,6 +23,7 @@ var errCannotResume = errors.New("the mode replace keeps nothing of a run that i
 // marker keeps the end of a file in the checkpoint of the input. A nil *marker does nothing.
 type marker struct {
 	feed   *adapter.Feed
+	job    *job.Job
 	name   string // the file's absolute path
 	writer *format.Writer
 }
@@ -43,7 +45,7 @@ func newWriter(res *service.Resources, config format.WriterConfig, policy servic
 	// Rejects are the user's to edit and delete between runs.
 	ownsFile := config.Format != format.Rejects && !format.IsStream(config.Path)
 	if ownsFile && feed.IsSole() {
-		m := &marker{feed: feed}
+		m := &marker{feed: feed, job: adapter.Job(res)}
 		period, _ := time.ParseDuration(policy.Period) // Benthos reports a wrong one
 		err := m.join(config, earlier, period)
 		return m.writer, m, err
@@ -79,6 +81,7 @@ func (m *marker) join(config format.WriterConfig, earlier checkpoint.Earlier, pe
 	}
 	end, err := m.writer.End()
 	if err == nil {
+		m.job.Carried.Add(end.Count)
 		m.feed.Join(m.name, formerly, encode(end), period)
 	}
 	return err

@@ -13,6 +13,8 @@ import (
 const (
 	componentName = "document_file"
 	fieldFormat   = "format"
+	// metaColumns lets the output put back what the input took out of a table's rows.
+	metaColumns = "_columns"
 )
 
 // Register adds both components to env.
@@ -44,7 +46,7 @@ type metadataField struct {
 	value *string
 }
 
-func metadataOf(meta *format.Meta) [6]metadataField {
+func metadataOf(meta *format.Meta) [7]metadataField {
 	return [...]metadataField{
 		{adapter.MetaID, &meta.ID},
 		{adapter.MetaIndex, &meta.Index},
@@ -52,5 +54,6 @@ func metadataOf(meta *format.Meta) [6]metadataField {
 		{adapter.MetaAction, &meta.Action},
 		{adapter.MetaPipeline, &meta.Pipeline},
 		{adapter.MetaOptions, &meta.Options},
+		{metaColumns, &meta.Columns},
 	}
 }

@@ -1,0 +1,75 @@
+package format
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/esferry/esferry/internal/rawjson"
+)
+
+// metadataOf returns the part of m that a column of this name fills, or nil. A
+// server refuses these names inside a document.
+func (m *Meta) metadataOf(name string) *string {
+	switch name {
+	case "_id":
+		return &m.ID
+	case "_index":
+		return &m.Index
+	case "_routing":
+		return &m.Routing
+	}
+	return nil
+}
+
+// isMetadata reports whether a column is no field of the documents. _score is
+// none only where an export with metadata has put it.
+func (h *header) isMetadata(at int) bool {
+	exported := at == 2 && slices.Equal(h.names[:3], []string{"_id", "_index", "_score"})
+	return exported || new(Meta).metadataOf(h.names[at]) != nil
+}
+
+// liftMetadata takes the columns that are metadata out of the table's.
+func (t *table) liftMetadata() {
+	t.columns = slices.DeleteFunc(t.columns, func(c column) bool { return t.isMetadata(c.at) })
+	var names []string
+	for at, name := range t.names {
+		if new(Meta).metadataOf(name) != nil {
+			t.lifted, names = append(t.lifted, at), append(names, name)
+		}
+	}
+	t.liftedNames = strings.Join(names, ",")
+}
+
+func (t *table) rowMetadata(cells []cell) (meta Meta) {
+	meta.Columns = t.liftedNames
+	for _, at := range t.lifted {
+		if at < len(cells) {
+			*meta.metadataOf(t.names[at]) = string(unguard(cells[at].text))
+		}
+	}
+	return meta
+}
+
+// plainDocument is wholeDocument for a format that has no place for metadata.
+// What a table had in columns goes back into the document, so that it is not lost.
+func plainDocument(r *Record) ([]byte, error) {
+	body, err := wholeDocument(r)
+	if err != nil || r.Columns == "" {
+		return body, err
+	}
+	document := []byte{'{'}
+	for name := range strings.SplitSeq(r.Columns, ",") {
+		switch value := r.metadataOf(name); {
+		case value == nil || member(body, name) != nil:
+		case *value == "":
+			document = append(appendKey(document, name), "null"...)
+		default:
+			document = appendText(document, name, *value)
+		}
+	}
+	rest := rawjson.Trim(body[1:])
+	if len(document) > 1 && rest[0] != '}' {
+		document = append(document, ',')
+	}
+	return append(document, rest...), nil
+}
