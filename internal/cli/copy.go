@@ -78,7 +78,7 @@ func runCopy(c *cli.Context, env *service.Environment) error {
 	}
 	plan := &copyPlan{flags: c, source: from, target: to}
 	defer plan.close()
-	if err := cmp.Or(plan.checkFlags(), plan.readIndexFlags()); err != nil {
+	if err := cmp.Or(plan.checkFlags(), plan.readIndexFlags(), plan.checkCheckpoint()); err != nil {
 		return err
 	}
 	if c.Bool("print-config") {
@@ -124,7 +124,8 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 	if err := runStream(stream, p.showsProgress()); err != nil {
 		return err
 	}
-	return p.writeManifest(ctx, adapter.Job(stream.Resources()).Written.Load())
+	j := adapter.Job(stream.Resources())
+	return p.writeManifest(ctx, j.Carried.Load()+j.Written.Load())
 }
 
 // checkFlags refuses a flag that would be ignored.
@@ -138,7 +139,8 @@ func (p copyPlan) checkFlags() error {
 	}{
 		{[]string{"query", "include-metadata", "partition", "allow-partial-source"}, fromIndex, "an index as the source"},
 		{[]string{"stream"}, fromEvents, "EventStoreDB as the source"},
-		{[]string{"checkpoint", "follow"}, fromIndex || fromEvents, "an index or EventStoreDB as the source"},
+		{[]string{"follow"}, fromIndex || fromEvents, "an index or EventStoreDB as the source"},
+		{[]string{"checkpoint"}, !toRedis, "an index or a file as the target"},
 		{[]string{"include-metadata"}, !toIndex, "another target than an index, which refuses _id inside a document"},
 		{[]string{"prefix-ids", "overwrite"}, p.target.index != "" && (fromIndex || p.source.kind == fileEndpoint), "indices or a dump as the source, and one index as the target"},
 		{[]string{"id"}, toIndex || toRedis, "an index or Redis as the target"},

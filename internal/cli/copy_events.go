@@ -60,9 +60,8 @@ func (p copyPlan) eventsInput() (section, error) {
 	with(fields, "batch_size", p.flags.Uint("batch-size"))
 	path := p.flags.String("checkpoint")
 	switch {
-	case p.target.kind != indexEndpoint && path != "":
-		return nil, errors.New("--checkpoint needs an index or a data stream as the target of events")
 	case p.target.kind != indexEndpoint:
+		p.addCheckpoint(fields)
 	case p.target.index == "":
 		return nil, errors.New("the target names no data stream: end its URL with /NAME")
 	case p.flags.IsSet("id"):

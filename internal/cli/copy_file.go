@@ -22,15 +22,17 @@ func (p copyPlan) fileInput() section {
 	if p.target.kind != fileEndpoint {
 		with(fields, "format", p.format())
 	}
+	p.addCheckpoint(fields)
 	return section{"document_file": fields}
 }
 
 func (p copyPlan) fileOutput() (section, error) {
-	if p.target.text == p.flags.String("rejects") {
+	if samePath(p.target.text, p.flags.String("rejects")) {
 		return nil, errors.New("--rejects must not name the target")
 	}
 	mode := "replace"
-	if p.flags.Bool("follow") { // a file that appears only when the source ends would never appear
+	// A file that appears only when the source ends would never appear, or leave nothing to go on with.
+	if p.flags.Bool("follow") || p.flags.String("checkpoint") != "" {
 		mode = "create"
 	}
 	return section{"document_file": section{"path": p.target.text, "format": p.writeFormat(), "mode": mode}}, nil

@@ -27,8 +27,6 @@ func (p *copyPlan) readIndexFlags() (err error) {
 	switch fromIndex := p.source.kind == indexEndpoint; {
 	case fromIndex && p.source.index == "":
 		return errors.New("the source names no index: end its URL with /INDEX, or with /* for all")
-	case fromIndex && p.flags.IsSet("checkpoint") && p.target.kind != indexEndpoint:
-		return errors.New("--checkpoint needs an index as the target of an index")
 	case p.flags.Bool("prefix-ids") && p.flags.Bool("overwrite"):
 		return errors.New("choose --prefix-ids or --overwrite, not both")
 	case p.flags.Bool("dry-run") && p.flags.Bool("print-config"):
@@ -64,13 +62,7 @@ func (p copyPlan) indexInput() section {
 	if p.partition.Count > 1 {
 		fields["partition"] = section{"index": p.partition.Index, "count": p.partition.Count}
 	}
-	if path := p.flags.String("checkpoint"); path != "" {
-		checkpoint := section{"file": path}
-		if p.migration != nil {
-			with(checkpoint, "target", p.migration.CheckedIdentity())
-		}
-		fields["checkpoint"] = checkpoint
-	}
+	p.addCheckpoint(fields)
 	return section{"elasticsearch": component(p.source.connection, fields)}
 }
 
@@ -109,7 +101,9 @@ func (p copyPlan) sourceName() string {
 
 // idExpression is empty where documents keep their ids.
 func (p copyPlan) idExpression() (id string) {
-	if field := p.flags.String("id"); field != "" {
+	if field := p.flags.String("id"); field == adapter.MetaID { // in a table, that column is metadata
+		id = "${! this._id | @_id }"
+	} else if field != "" {
 		id = fieldExpression(field)
 	}
 	if p.flags.Bool("prefix-ids") {

@@ -22,6 +22,8 @@ type manifest struct {
 	Version   int   `json:"version"`
 	Documents int64 `json:"documents"`
 	Bytes     int64 `json:"bytes"` // of the dump as it was written
+	// Unfinished stands alone, beside a dump that its checkpoint's next run has to complete.
+	Unfinished bool `json:"unfinished,omitempty"`
 	Catalog
 }
 
@@ -31,7 +33,7 @@ func WriteManifest(ctx context.Context, dump string, documents int64, catalog Ca
 	if !ok {
 		return nil
 	}
-	text, err := json.MarshalIndent(manifest{manifestVersion, documents, info.Size(), catalog}, "", "  ")
+	text, err := json.MarshalIndent(manifest{Version: manifestVersion, Documents: documents, Bytes: info.Size(), Catalog: catalog}, "", "  ")
 	if err == nil {
 		err = checkpoint.File(dump+format.ManifestSuffix).Save(ctx, append(text, '\n'))
 	}
@@ -100,6 +102,9 @@ func readManifest(dump string) (m manifest, err error) {
 
 // check counts the documents of a dump whose size has changed, as it also does by an edit or another compression.
 func (m manifest) check(dump string) error {
+	if m.Unfinished {
+		return refuse("%s is unfinished: run its export again to the end, or remove %s to use what is there", dump, dump+format.ManifestSuffix)
+	}
 	if info, ok := format.RegularFile(dump); ok && info.Size() == m.Bytes {
 		return nil
 	}

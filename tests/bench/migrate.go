@@ -128,6 +128,9 @@ func migrationAtScale(b *bench) comparison {
 	return comparison{ours: []contender{
 		b.copyIndex(at("copy with a checkpoint"), source, n, true),
 		{at("export"), func() measure { return b.esferry("copy", b.server.IndexURL(source), dump) }},
+		{at("export with a checkpoint"), func() measure {
+			return b.esferry("copy", b.server.IndexURL(source), filepath.Join(b.TempDir(), "large.jsonl.zst"), "--checkpoint", b.newCheckpoint())
+		}},
 		{at("verify against that export"), func() measure { return b.esferry("verify", b.server.IndexURL(source), dump) }},
 		b.intoIndex(at("follow"), n, func(index string) measure {
 			return b.following(source, index, func(await func(func() bool)) {

@@ -10,6 +10,8 @@ var scenarios = []scenario{
 	{"csv", tableToIndex},
 
 	{"copy-checkpoint", copyWithCheckpoint},
+	{"export-checkpoint", exportWithCheckpoint},
+	{"load-checkpoint", loadWithCheckpoint},
 	{"follow", followLag},
 
 	{"mixed", mixedOperations},

@@ -18,7 +18,9 @@ func TestTheCheckpointOfACopyKnowsItsTarget(t *testing.T) {
 	t.Parallel()
 	db, server, checkpoint := startDB(t, standin.Options{}), rig.NewServer(t), newCheckpoint(t)
 	stream := server.Name("events")
-	copyTo := func(url string) rig.Result { return rig.Run(t, "copy", db.URL(), url, "--checkpoint", string(checkpoint)) }
+	copyTo := func(url string) rig.Result {
+		return rig.Run(t, "copy", db.URL(), url, "--checkpoint", string(checkpoint))
+	}
 	db.Append("a", numbered(0, 3)...)
 	copyTo(server.IndexURL(stream)).Succeeded("wrote 3")
 
@@ -99,7 +101,7 @@ func TestCopyRefusesWhatDoesNotApplyToEvents(t *testing.T) {
 		"--id does not apply":    {db.URL(), target, "--id", "messageId"},
 		"--query needs":          {db.URL(), target, "--query", "{}"},
 		"--source-api-key":       {db.URL(), target, "--source-api-key", "k"},
-		"--checkpoint needs":     {db.URL(), "out.jsonl", "--checkpoint", "c"},
+		"--checkpoint must name": {db.URL(), "out.jsonl", "--checkpoint", "out.jsonl"},
 		"--stream needs":         {target, "-", "--stream", "a"},
 		"not a valid index name": {db.URL(), server.IndexURL(server.Name("events") + "A")},
 	} {
