@@ -154,6 +154,9 @@ func (b *binder) match(e *expression, negate bool) (condition, error) {
 		matched := strings.Contains(string(r.hit.Matched), name)
 		return matched != negate && (matched || len(c.values(r)) > 0)
 	})
+	if !negate {
+		result.reads = nil // a match cannot be NULL
+	}
 	result.named = []string{`{"constant_score":{"filter":` + found.json + `,"_name":` + name + `}}`}
 	return result, nil
 }

@@ -120,13 +120,13 @@ func translatePattern(pattern string) (expression string, known bool) {
 			out.WriteString(strings.Repeat("(?:", count))
 		case letter == "]":
 			out.WriteString(strings.Repeat(")?", count))
-		case strings.Contains("yu", letter) && count == 2:
+		case strings.ContainsAny(letter, "yu") && count == 2:
 			out.WriteString(`(?P<yy>\d\d)`)
-		case strings.Contains("yu", letter):
+		case strings.ContainsAny(letter, "yu"):
 			out.WriteString(`(?P<y>` + digits + `)`)
 		case letter == "M" && count > 2:
 			out.WriteString(`(?P<month>[A-Za-z]{3})[A-Za-z]*`)
-		case strings.Contains("MdHhms", letter):
+		case strings.ContainsAny(letter, "MdHhms"):
 			out.WriteString(`(?P<` + letter + `>` + digits + `)`)
 		case letter == "S":
 			out.WriteString(`(?P<S>\d{1,9})`)
@@ -134,7 +134,7 @@ func translatePattern(pattern string) (expression string, known bool) {
 			out.WriteString(`(?P<a>[AaPp])[Mm]`)
 		case letter == "E":
 			out.WriteString(`[A-Za-z]+`)
-		case strings.Contains("XxZVz", letter):
+		case strings.ContainsAny(letter, "XxZVz"):
 			out.WriteString(zonePart)
 		case 'a' <= letter[0]|0x20 && letter[0]|0x20 <= 'z':
 			return "", false

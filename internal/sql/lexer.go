@@ -3,6 +3,7 @@ package sql
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -96,7 +97,7 @@ func (l *lexer) scan(offset int) token {
 		kind, size = tokenWord, prefixLength(rest, isWordPart)
 	case strings.ContainsRune("‘’“”", first):
 		l.failAt(start, "%c is a typographic quote: write 'text' and \"name\" with straight ones", first)
-	case len(rest) > 1 && strings.Contains(" <= >= <> != == ", " "+rest[:2]+" "):
+	case len(rest) > 1 && slices.Contains([]string{"<=", ">=", "<>", "!=", "=="}, rest[:2]):
 		size = 2
 	}
 	return token{kind: kind, text: rest[:size], start: start, end: start + size}

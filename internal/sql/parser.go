@@ -78,7 +78,7 @@ func (p *parser) expected(what string) {
 		p.failAt(t.start, "%s is not supported", name)
 	case t.is("SELECT"):
 		p.failAt(t.start, "a subquery or second statement is not supported")
-	case t.kind == tokenSymbol && strings.Contains("+-/%|", t.text):
+	case t.kind == tokenSymbol && strings.ContainsAny(t.text, "+-/%|"):
 		p.failAt(t.start, "syntax error: arithmetic is not supported; write a name that holds %s in double quotes", t.text)
 	}
 	p.failAt(t.start, "syntax error: expected %s, found %.40q", what, t.text)
