@@ -74,6 +74,21 @@ func (f *Feed) IsSole() bool {
 	})
 }
 
+// IsAside reports whether an output takes only what another has failed or reported.
+func IsAside(res *service.Resources) bool {
+	manager, known := unwrap(res).(Manager)
+	if !known {
+		return false
+	}
+	path := manager.Path()
+	for i, step := range path {
+		if step == "results" || i > 0 && path[i-1] == "fallback" && step != "0" {
+			return true
+		}
+	}
+	return false
+}
+
 // Earlier returns what earlier runs have left in the checkpoint.
 func (f *Feed) Earlier(ctx context.Context) (checkpoint.Earlier, error) {
 	f.mu.Lock()

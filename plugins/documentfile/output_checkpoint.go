@@ -42,8 +42,8 @@ func newWriter(res *service.Resources, config format.WriterConfig, policy servic
 	if err != nil {
 		return nil, nil, err
 	}
-	// Rejects are the user's to edit and delete between runs.
-	ownsFile := config.Format != format.Rejects && !format.IsStream(config.Path)
+	// Dead letters and results are the user's to edit and delete between runs.
+	ownsFile := config.Format != format.Rejects && !adapter.IsAside(res) && !format.IsStream(config.Path)
 	if ownsFile && feed.IsSole() {
 		m := &marker{feed: feed, job: adapter.Job(res)}
 		period, _ := time.ParseDuration(policy.Period) // Benthos reports a wrong one

@@ -52,7 +52,7 @@ func TestKilledExport(t *testing.T) {
 			restore := func(index string) rig.Result { return rig.Run(t, "copy", j.path(name), server.IndexURL(index)) }
 
 			for range 3 {
-				require.True(t, j.killOnce(export("--rate", "500"), j.marked))
+				require.True(t, j.killOnce(export("--rate", "250"), j.marked))
 				j.tear(name)
 			}
 			restore(server.Name("early")).Failed("unfinished")
@@ -205,4 +205,51 @@ func TestTheSamePipelineGoesOnWithItsRejects(t *testing.T) {
 	pipeline.Run(t).Succeeded("have been moved to " + j.path("rejects.cut-"))
 	require.Equal(t, "{}\n{}\n", j.text("out"))
 	require.Equal(t, `["bad","worse"]`, gjson.Get(j.text("rejects"), "..#.text").Raw)
+}
+
+func TestDeadLettersMayBeDeletedBetweenRuns(t *testing.T) {
+	j := newJob(t)
+	pipeline := j.fromFiles(j.path("in.jsonl"), fmt.Sprintf("output: {fallback: [{reject: full}, {document_file: {path: %q}}]}", j.path("dead")))
+	for _, line := range []string{"{\"n\":1}\n", "{\"n\":2}\n"} {
+		j.add("in.jsonl", line)
+		pipeline.Run(t).Succeeded()
+		require.Equal(t, line, j.text("dead"))
+		require.NoError(t, os.Remove(j.path("dead")))
+	}
+}
+
+func TestEachStreamHasItsOwnCheckpoint(t *testing.T) {
+	j := newJob(t)
+	args := []string{"streams", "--no-api"}
+	for _, name := range []string{"a", "b", "c"} {
+		input := fmt.Sprintf("input: {document_file: {paths: [%q], checkpoint: {file: %q}}}\n", j.path(name+".in"), j.path(name+".checkpoint"))
+		args = append(args, j.add(name+".yaml", input+toFile(j.path(name+".out"))))
+	}
+	for run := 1; run <= 2; run++ {
+		for _, name := range []string{"a", "b", "c"} {
+			j.add(name+".in", `{"`+name+`":1}`+"\n")
+		}
+		process := rig.Start(t, args...)
+		process.WaitUntil("every file", func() bool { return j.size("a.out")+j.size("b.out")+j.size("c.out") >= int64(run*3*8) })
+		process.Stop()
+		for _, name := range []string{"a", "b", "c"} {
+			require.Equal(t, j.text(name+".in"), j.text(name+".out"))
+			require.Len(t, gjson.Get(j.text(name+".checkpoint"), "marks").Map(), 1)
+		}
+	}
+}
+
+func TestExample(t *testing.T) {
+	j, server := newJob(t), rig.NewServer(t)
+	index := server.CreateIndex("source", "")
+	example := rig.Command{
+		Args: []string{"run", rig.Path("config/incremental-export.yaml")}, Dir: j.dir,
+		Env: []string{"ESFERRY_URL=" + server.URL, "ESFERRY_INDEX=" + index},
+	}
+	for _, doc := range rig.Numbered(2) {
+		server.Load(index, doc)
+		example.Run(t).Succeeded()
+	}
+	require.Len(t, strings.Fields(j.text("export.jsonl.zst")), 2)
+	require.NoFileExists(t, j.path("export.jsonl.zst.meta.json"))
 }

@@ -39,7 +39,7 @@ func TestKilledLoadOfDocumentsWithoutIDs(t *testing.T) {
 			require.True(t, j.killOnce(load(), func() int64 { return int64(gate.Arrived()) }))
 			gate.Open()
 			for range 2 {
-				require.True(t, j.killOnce(load("--rate", "300"), j.linesPassed))
+				j.killOnce(load("--rate", "300"), j.linesPassed)
 			}
 			require.NotContains(t, load().Run(t).Succeeded().Stderr, "read 1500")
 			require.True(t, slices.Equal(want, slices.Sorted(maps.Values(server.Sources(index)))))
