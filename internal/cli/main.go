@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	redislog "github.com/redis/go-redis/v9/logging"
@@ -27,6 +26,10 @@ func Main(args []string) int {
 	// Otherwise a closed pipe on stdout kills the process with no cause and no counts.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	redislog.Disable() // it would repeat each fault that the output reports
+	cli.HelpPrinter = printHelp
+	if len(args) == 1 { // Benthos would wait in silence, to copy stdin to stdout
+		args = append(args, "--help")
+	}
 	code, err := run(args)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "esferry:", err)
@@ -40,7 +43,7 @@ func commands(env *service.Environment) []*cli.Command {
 }
 
 func run(args []string) (code int, err error) {
-	env := service.NewEnvironment()
+	env := service.GlobalEnvironment() // the only one that `create` and `--set` look at
 	if err := errors.Join(stock.Replace(env), metrics.Register(env), plugins.Register(env)); err != nil {
 		return 1, err
 	}
@@ -64,7 +67,7 @@ func run(args []string) (code int, err error) {
 		service.CLIOptSetArgs(flagsFirst(args, ours)...),
 		service.CLIOptSetBinaryName("esferry"),
 		service.CLIOptSetProductName("esferry"),
-		service.CLIOptSetDocumentationURL("https://github.com/esferry/esferry"),
+		service.CLIOptSetDocumentationURL(homepage),
 		service.CLIOptSetVersion(version, date),
 		service.CLIOptSetDefaultConfigPaths(),
 		service.CLIOptSetEnvironment(env),
@@ -86,7 +89,7 @@ func run(args []string) (code int, err error) {
 			return nil
 		}),
 	}
-	for _, command := range ours {
+	for _, command := range append(ours, completionCommand(), completeCommand()) {
 		options = append(options, service.CLIOptAddCommand(command))
 	}
 
@@ -120,19 +123,5 @@ func configSchema(env *service.Environment) *service.ConfigSchema {
 	schema.SetFieldDefault(1, "pipeline", "threads") // more would reorder messages
 	schema.SetFieldDefault(map[string]any{"@service": "esferry"}, "logger", "static_fields")
 	schema.SetFieldDefault(map[string]any{"enabled": false}, "http") // a block of the user's opens the port
-	schema.SetFieldDefault(map[string]any{"mapping": "", metrics.Name: map[string]any{}}, "metrics")
 	return schema
-}
-
-func buildVersion() (version, date string) {
-	version, date = "unknown", "unknown"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = info.Main.Version
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.time" {
-				date = setting.Value
-			}
-		}
-	}
-	return version, date
 }

@@ -57,7 +57,8 @@ func buildStream(env *service.Environment, pipeline section) (*service.Stream, e
 	}
 	builder := env.NewStreamBuilder()
 	builder.DisableLinting() // the constructors check the same, and name no line of a file that nobody saw
-	if err := builder.SetYAML(text); err != nil {
+	// A command opens no port, so nobody could see its metrics.
+	if err := errors.Join(builder.SetYAML(text), builder.SetMetricsYAML("none: {}")); err != nil {
 		return nil, err
 	}
 	builder.SetThreads(1)
