@@ -7,10 +7,31 @@ DEV := go run ./tests/dev
 export RAPID_SEED ?= 1
 export ESFERRY_TEST_BINARY := $(CURDIR)/bin/esferry
 
-.PHONY: build test lint fmt demo bench
+# The version comes from the checkout, whatever GOFLAGS says. A release carries
+# its own time zones, as Windows and the image have none.
+BUILD := CGO_ENABLED=0 go build -buildvcs=auto
+RELEASE := $(BUILD) -trimpath -tags=timetzdata -ldflags='-s -w'
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+IMAGE ?= esferry:latest
+IMAGE_BUILDER ?= docker build
+
+.PHONY: build release dist image docs test lint fmt demo bench
 
 build:
-	CGO_ENABLED=0 go build -o bin/esferry ./cmd/esferry
+	$(BUILD) -o bin/esferry ./cmd/esferry
+
+# The binary of an archive or the image, for GOOS and GOARCH, in the folder OUT.
+release:
+	$(RELEASE) -o $(or $(OUT),bin)/ ./cmd/esferry
+
+dist:
+	scripts/dist $(PLATFORMS)
+
+image:
+	$(IMAGE_BUILDER) -t $(IMAGE) .
+
+docs: build
+	go test ./tests/ship -run TestTheReferenceIsCurrent -update
 
 # Tests mostly wait for a server, so more of them run at once than there may be cores.
 test: build

@@ -28,28 +28,28 @@ data:
   copy.yaml: |
     input:
       elasticsearch:
-        urls: ["${SOURCE_URL}"]
+        urls: ["${SOURCE_URL:https://old:9200}"]
         api_key: "${ESFERRY_SOURCE_API_KEY:}"
-        index: "${SOURCE_INDEX}"
+        index: "${SOURCE_INDEX:orders}"
         partition:
-          index: ${JOB_COMPLETION_INDEX}
-          count: ${SHARES}
+          index: ${JOB_COMPLETION_INDEX:0}
+          count: ${SHARES:1}
         checkpoint:
           cache: checkpoints
-          key: "${TARGET_INDEX}/${RUN}/${JOB_COMPLETION_INDEX}"
+          key: "${TARGET_INDEX:orders}/${RUN:1}/${JOB_COMPLETION_INDEX:0}"
     output:
       elasticsearch:
-        urls: ["${TARGET_URL}"]
+        urls: ["${TARGET_URL:https://new:9200}"]
         api_key: "${ESFERRY_TARGET_API_KEY:}"
-        index: "${TARGET_INDEX}"
+        index: "${TARGET_INDEX:orders}"
         pipeline: _none
         refresh: at_end
     cache_resources:
       - label: checkpoints
         elasticsearch:
-          urls: ["${TARGET_URL}"]
+          urls: ["${TARGET_URL:https://new:9200}"]
           api_key: "${ESFERRY_TARGET_API_KEY:}"
-          index: "${CHECKPOINT_INDEX}"
+          index: "${CHECKPOINT_INDEX:esferry-checkpoints}"
 ---
 apiVersion: batch/v1
 kind: Job

@@ -21,17 +21,24 @@ import (
 
 const quickRetries = "backoff: {initial_interval: 5ms, max_interval: 50ms}"
 
-// service is a running pipeline with its HTTP port open.
-type service struct {
+// running is a pipeline with its HTTP port open.
+type running struct {
 	*rig.Process
 	t       *testing.T
 	address string
 }
 
-func serve(t *testing.T, format string, args ...any) service {
+func serve(t *testing.T, format string, args ...any) running {
 	address := freeAddress(t)
 	pipeline := fmt.Sprintf("http: {address: %q}\n", address) + fmt.Sprintf(format, args...)
-	return service{rig.Pipeline(t, pipeline).Start(t), t, address}
+	return running{rig.Pipeline(t, pipeline).Start(t), t, address}
+}
+
+func startDB(t *testing.T) *standin.DB {
+	db, err := standin.Start(standin.Options{})
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	return db
 }
 
 func freeAddress(t *testing.T) string {
@@ -42,7 +49,7 @@ func freeAddress(t *testing.T) string {
 }
 
 // get returns a status of zero while the port is closed.
-func (s service) get(path string) (status int, body string) {
+func (s running) get(path string) (status int, body string) {
 	reply, err := http.Get("http://" + s.address + path)
 	if err != nil {
 		return 0, ""
@@ -53,7 +60,7 @@ func (s service) get(path string) (status int, body string) {
 	return reply.StatusCode, string(text)
 }
 
-func (s service) awaitReady(want int) (body string) {
+func (s running) awaitReady(want int) (body string) {
 	s.t.Helper()
 	s.WaitUntil(fmt.Sprint("/ready to say ", want), func() bool {
 		var status int
@@ -64,7 +71,7 @@ func (s service) awaitReady(want int) (body string) {
 }
 
 // awaitMetric waits for a series, given as its name and some of its labels, whose value is accepted.
-func (s service) awaitMetric(series string, accept func(float64) bool) {
+func (s running) awaitMetric(series string, accept func(float64) bool) {
 	s.t.Helper()
 	words := strings.Fields(series)
 	s.WaitUntil("a fitting value of "+series, func() bool {
@@ -157,10 +164,7 @@ output: {elasticsearch: {urls: [%q, %q], index: %s}}
 
 func TestEventsIntoRedis(t *testing.T) {
 	t.Parallel()
-	db, err := standin.Start(standin.Options{})
-	require.NoError(t, err)
-	t.Cleanup(db.Close)
-	redis := rig.StartRedis(t)
+	db, redis := startDB(t), rig.StartRedis(t)
 	s := serve(t, `
 input: {eventstore: {connection_string: %q, %s}}
 output: {redis: {url: "redis://%[3]s", command: set, key: '${! @_id }', %[2]s}}
