@@ -126,7 +126,7 @@ func TestBulkItemsFailAlone(t *testing.T) {
 		item("index", "a", `{"n":1,"secret":2}`), item("index", "bad", `{"n":"text"}`),
 		item("index", "busy", `{"n":1}`), item("index", "busy", `{"n":2}`), item("delete", "absent", ""),
 		`{"n":5}`, item("update", "a", `{"nonsense":1}`), item("index", "two", ""), `{"n":7}`, item("index", "half", ""))
-	requireReasons(t, reasons, "mapper_parsing_exception", "needs an action line", "nonsense", "no body")
+	requireReasons(t, reasons, "parsing_exception", "needs an action line", "nonsense", "no body")
 	require.Equal(t, map[string]string{"a": `{"n":1}`, "busy": `{"n":2}`, "two": `{"n":7}`}, f.Sources(f.index))
 	written := rig.ReadFile(t, records)
 	require.Equal(t, `["a","bad","busy","busy","absent",null,"a","two",null]`, gjson.Get(written, "..#.id").Raw)
