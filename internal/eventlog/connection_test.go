@@ -12,12 +12,12 @@ import (
 func TestConnectionStringsAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"esdb://db":                                    "db",
-		" KurrentDB://db:2113/?TLS=false \n":           "db:2113",
+		"KurrentDB://db:2113/?TLS=false":               "db:2113",
 		"esdb+discover://u:p@db?connectionName=orders": "db",
 		"esdb://u:p@a:1,b,c:3?nodePreference=follower": "a:1,b,c:3",
 		"kurrentdb+discover://u:a@b/c?d#e@db:2113":     "db:2113",
 	} {
-		connection, err := ParseConnection(text)
+		connection, err := ParseConnection(" " + text + "\r\n")
 		require.NoError(t, err, text)
 		assert.Equal(t, "EventStoreDB at "+want, connection.String())
 	}

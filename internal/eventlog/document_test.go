@@ -32,8 +32,10 @@ const sampleEnvelope = `{"@timestamp":"2026-01-02T03:04:05.1234567Z","messageId"
 func TestIDAndDocumentNeverChange(t *testing.T) {
 	assert.Equal(t, "GIbK8iPx_rzcmVCmw9VkZKk5Ah1i", sample("", "").ID())
 	for _, c := range []struct{ data, metadata, want string }{
-		{`{"z":9223372036854775807, "a":1.10}`, `{"s":"x","n":1.50,"o":{"a":[1]},"b":true,"none":null}`,
-			`"message":{"z":9223372036854775807, "a":1.10},"metadata":{"s":"x","n":"1.50","o":"{\"a\":[1]}","b":"true","none":null}}`},
+		{
+			`{"z":9223372036854775807, "a":1.10}`, `{"s":"x","n":1.50,"o":{"a":[1]},"b":true,"none":null}`,
+			`"message":{"z":9223372036854775807, "a":1.10},"metadata":{"s":"x","n":"1.50","o":"{\"a\":[1]}","b":"true","none":null}}`,
+		},
 		{"\uFEFF{\r\n \"a\": 1\r\n}\r\n", "null", `"message":{"a":1},"metadata":null}`},
 		{`[1]`, ``, `"message":null,"metadata":null,"unindexed":{"reason":"the payload is not a JSON object","message":"[1]"}}`},
 		{``, `{}`, `"message":null,"metadata":{},"unindexed":{"reason":"the payload is empty","message":""}}`},

@@ -30,19 +30,19 @@ var errStreamDeleted = errors.New("the stream was deleted")
 
 // grpcStatus finds the server's verdict. The client hands it over raw in the
 // middle of a subscription, and wrapped or replaced everywhere else.
-func grpcStatus(err error) (code codes.Code, message string, found bool) {
+func grpcStatus(err error) (code codes.Code, message string) {
 	var carrier interface{ GRPCStatus() *status.Status }
 	if errors.As(err, &carrier) {
-		return carrier.GRPCStatus().Code(), carrier.GRPCStatus().Message(), true
+		return carrier.GRPCStatus().Code(), carrier.GRPCStatus().Message()
 	}
-	return codes.OK, err.Error(), false
+	return codes.OK, err.Error()
 }
 
 func hasCode(err error, want codes.Code) bool {
 	if err == nil {
 		return false
 	}
-	code, _, _ := grpcStatus(err)
+	code, _ := grpcStatus(err)
 	return code == want
 }
 
@@ -60,7 +60,7 @@ func (r *Reader) finalCause(err error) error {
 		}
 		return err
 	}
-	code, message, _ := grpcStatus(err)
+	code, message := grpcStatus(err)
 	lower := strings.ToLower(message)
 	switch {
 	case errors.As(err, new(finalError)):
@@ -99,6 +99,6 @@ func (r *Reader) credentialsNote() string {
 
 // briefly strips the client's layers of wrapping from a passing error.
 func briefly(err error) string {
-	_, message, _ := grpcStatus(err)
+	_, message := grpcStatus(err)
 	return message
 }

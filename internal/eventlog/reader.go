@@ -17,9 +17,13 @@ import (
 )
 
 const (
-	// firstContactLimit ends a run whose server never answered: the address is
-	// more likely wrong than the server away.
-	firstContactLimit = 8 * time.Second
+	// A server that has never answered is more likely mistyped than down. These
+	// limit the attempts to reach it, and the wait for one that hangs.
+	startBudget  = 4 * time.Second
+	startTimeout = 8 * time.Second
+	// steadyAfter is how long a subscription that brings nothing must last to
+	// count as the end of an outage.
+	steadyAfter = time.Second
 	// unexplainedLimit is how often in a row the server may fail at the same
 	// place without a reason, as old ones do at a position inside a record.
 	unexplainedLimit = 5
@@ -57,7 +61,8 @@ type Reader struct {
 	placed     bool      // whether position is set, from a checkpoint or from Start
 	cursor     *Offset   // the next subscription begins after it
 	head       *Landmark // the last record when the run began
-	subscribed bool      // whether the server has accepted any attempt
+	acceptedAt time.Time // when the server last accepted an attempt
+	subscribed bool      // whether it ever has
 }
 
 // Open starts reading in the background, from a stored position if there is one.
@@ -72,7 +77,7 @@ func Open(config Config, stored *Position) *Reader {
 	}
 	go func() {
 		// A timer, because the client's discovery ignores contexts.
-		defer time.AfterFunc(firstContactLimit, r.endIfUnanswered).Stop()
+		defer time.AfterFunc(startTimeout, r.endIfUnanswered).Stop()
 		err := r.run(ctx)
 		if err != nil {
 			r.queue.end(fmt.Errorf("%s: %w", r.Connection, err))
@@ -127,7 +132,7 @@ func (r *Reader) run(ctx context.Context) error {
 			r.Retry.Notify(fmt.Errorf("%s: %w", r.Connection, fault))
 		}
 	}
-	unexplained := 0
+	began, unexplained := time.Now(), 0
 	return policy.Do(ctx, func() error {
 		before := r.cursor
 		err := r.attempt(ctx)
@@ -140,14 +145,19 @@ func (r *Reader) run(ctx context.Context) error {
 		}
 		cause := briefly(err)
 		r.lastCause.Store(&cause)
-		if unexplained++; !hasCode(err, codes.Unknown) || r.cursor != before {
+		if time.Since(began) > startBudget {
+			r.endIfUnanswered()
+		}
+		steady := r.Follow && accepted && time.Since(r.acceptedAt) > steadyAfter
+		progressed := steady || (r.cursor != nil && r.cursor.after(before))
+		if unexplained++; progressed || !hasCode(err, codes.Unknown) {
 			unexplained = 0
 		}
 		if unexplained == unexplainedLimit {
 			return fmt.Errorf("reading %s from %s keeps failing (%s); the position may not be one of this log", r.Stream, r.describe(r.cursor), cause)
 		}
 		fault := retry.Transient(errors.New(cause))
-		if accepted && unexplained == 0 {
+		if progressed {
 			return retry.AfterProgress(fault)
 		}
 		return fault
@@ -181,6 +191,7 @@ func (r *Reader) attempt(ctx context.Context) (err error) {
 // accepted notes that the server has taken the read.
 func (r *Reader) accepted() {
 	r.healthy.Store(true)
+	r.acceptedAt = time.Now()
 	r.answered.Store(true)
 	if !r.subscribed {
 		r.subscribed = true

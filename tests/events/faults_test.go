@@ -105,6 +105,14 @@ func TestAnOutageThatOutlastsTheBackoffEndsTheRun(t *testing.T) {
 	process.Wait().Failed("gave up after 200ms", db.Hosts())
 }
 
+func TestASubscriptionThatAlwaysDropsAtOnceIsNotTriedForEver(t *testing.T) {
+	t.Parallel()
+	db := startDB(t, standin.Options{})
+	db.Append("a", numbered(0, 1)...)
+	db.DropEvery(0, standin.ErrUnavailable)
+	toStdout(t, db.URL(), "backoff: {max_elapsed_time: 200ms}").Run(t).Failed("gave up after 200ms", "Server Is Not Ready")
+}
+
 func TestThePositionAdvancesPastWhatTheFilterRejects(t *testing.T) {
 	t.Parallel()
 	db, checkpoint := startDB(t, standin.Options{Old: true}), newCheckpoint(t)

@@ -45,10 +45,14 @@ func producer(t *testing.T, db *standin.DB, url, stream, outputFields string, in
 
 func TestNoPayloadIsLostOrStopsTheRun(t *testing.T) {
 	t.Parallel()
-	fitting := []string{`{"total":10,"item":{"sku":"a"},"at":"2026-01-02"}`, `{"z":9223372036854775807,"a":1.10,"at":"unknown"}`, `{}`,
-		`{"long":"` + strings.Repeat("é", 40_000) + `"}`}
-	unfitting := []string{"", "plain text", "\xff\xff\xff", `[1,2]`, `"text"`, `{"cut":`, `{"total":"n/a"}`, `{"item":"flat"}`, `{"total":{"net":1}}`,
-		`{"twice":1,"twice":2}`, `{"":1}`, strings.Repeat(`{"a":`, 30) + "1" + strings.Repeat("}", 30), strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000)}
+	fitting := []string{
+		`{"total":10,"item":{"sku":"a"},"at":"2026-01-02"}`, `{"z":9223372036854775807,"a":1.10,"at":"unknown"}`, `{}`,
+		`{"long":"` + strings.Repeat("é", 40_000) + `"}`,
+	}
+	unfitting := []string{
+		"", "plain text", "\xff\xff\xff", `[1,2]`, `"text"`, `{"cut":`, `{"total":"n/a"}`, `{"item":"flat"}`, `{"total":{"net":1}}`,
+		`{"twice":1,"twice":2}`, `{"":1}`, strings.Repeat(`{"a":`, 30) + "1" + strings.Repeat("}", 30), strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000),
+	}
 	db, server := startDB(t, standin.Options{}), rig.NewServer(t)
 	var all []string
 	for _, payload := range append(fitting, unfitting...) {

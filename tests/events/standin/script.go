@@ -13,6 +13,7 @@ var (
 
 // script is what the database has been told to do, and what it has seen.
 type script struct {
+	dropping      bool
 	dropEvery     int
 	dropWith      error
 	announcements []place
@@ -21,9 +22,9 @@ type script struct {
 }
 
 // DropEvery ends each subscription with err once it has sent so many events.
-// A nil err ends it as if it were complete, and zero events turns this off.
+// A nil err ends it as if it were complete.
 func (db *DB) DropEvery(events int, err error) {
-	db.change(func() { db.script.dropEvery, db.script.dropWith = events, err })
+	db.change(func() { db.script.dropping, db.script.dropEvery, db.script.dropWith = true, events, err })
 }
 
 // Announce makes the filtered subscriptions that are open report a position,
@@ -47,5 +48,5 @@ func (db *DB) Subscriptions() int {
 }
 
 func (s *script) drops(sentBySubscription int) bool {
-	return s.dropEvery > 0 && sentBySubscription >= s.dropEvery
+	return s.dropping && sentBySubscription >= s.dropEvery
 }
