@@ -15,7 +15,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE ?= esferry:latest
 IMAGE_BUILDER ?= docker build
 
-.PHONY: build release dist image docs test lint fmt demo bench
+.PHONY: build release dist image docs test lint fmt demo server bench
 
 build:
 	$(BUILD) -o bin/esferry ./cmd/esferry
@@ -45,6 +45,9 @@ fmt:
 
 demo: build
 	go run ./tests/demo
+
+server:
+	$(DEV) server
 
 bench: build
 	go run ./tests/bench $(ARGS)

@@ -12,3 +12,4 @@ output:
   elasticsearch:
     urls: ["${ESFERRY_TARGET_URL:http://localhost:9201}"]
     index: "${ESFERRY_TARGET_INDEX:orders}"
+    pipeline: _none # the documents have been through their ingest pipeline

@@ -1,6 +1,7 @@
 // Command dev runs the steps of the Makefile that need a tool installed.
 //
 //	dev with-server COMMAND...   run COMMAND with a server in ESFERRY_TEST_URL
+//	dev server                   run an empty server on port 9200 until interrupted
 //	dev lint ARGUMENT...         run golangci-lint
 //
 // ESFERRY_TEST_OPENSEARCH picks the version of the server that is started.
@@ -37,6 +38,14 @@ func dispatch(ctx context.Context, args []string) error {
 			return err
 		}
 		return errors.Join(run(ctx, args[1], args[2:], "ESFERRY_TEST_URL="+url), stop())
+	case len(args) == 1 && args[0] == "server":
+		node, err := tools.OpenSearch{Version: os.Getenv("ESFERRY_TEST_OPENSEARCH"), Heap: "1g", Port: "9200", Throughput: true}.Start(ctx)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("OpenSearch is at %s. Ctrl-C stops it and deletes its data.\n", node.URL)
+		<-ctx.Done()
+		return node.Close()
 	case len(args) > 0 && args[0] == "lint":
 		linter, err := tools.Linter(ctx)
 		if err != nil {
@@ -44,7 +53,7 @@ func dispatch(ctx context.Context, args []string) error {
 		}
 		return run(ctx, linter, args[1:])
 	default:
-		return errors.New("usage: dev with-server COMMAND... | dev lint ARGUMENT")
+		return errors.New("usage: dev with-server COMMAND... | dev server | dev lint ARGUMENT")
 	}
 }
 

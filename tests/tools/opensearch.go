@@ -24,6 +24,7 @@ type OpenSearch struct {
 	Version  string   // OpenSearch3 by default
 	Heap     string   // "512m" by default
 	Settings []string // name=value
+	Port     string   // a free one by default
 
 	// Throughput keeps the JVM's optimising compiler on. That pays in a long run
 	// under load, and costs more than it gives in a short one.
@@ -60,6 +61,9 @@ func (o OpenSearch) Start(ctx context.Context) (*Daemon, error) {
 	d, port, err := newDaemon("OpenSearch "+version, "http")
 	if err != nil {
 		return nil, err
+	}
+	if o.Port != "" {
+		d.URL, port = strings.TrimSuffix(d.URL, port)+o.Port, o.Port
 	}
 
 	config, cluster := filepath.Join(d.dir, "config"), filepath.Base(d.dir)
