@@ -35,8 +35,8 @@ type endpoint struct {
 
 var (
 	hasScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
-	// A file could be called that, but none is.
-	looksLikeServer = regexp.MustCompile(`^(localhost|[^/\\]+:\d+)(/|$)`)
+	// A file could be called that, but none is, and a missing file's name is quoted with any password in it.
+	looksLikeServer = regexp.MustCompile(`^(localhost|[^/\\]+:\d+)(/|$)|^[^/\\]+:[^/\\]*@|^(?i:https?|rediss?|esdb|kurrentdb):*/.*@`)
 )
 
 func (s side) endpoint(c *cli.Context, text string) (endpoint, error) {

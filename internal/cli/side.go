@@ -11,6 +11,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/connection"
@@ -37,6 +38,17 @@ func (s side) flags() []cli.Flag {
 	text := func(name, usage string) cli.Flag {
 		return &cli.StringFlag{Name: s.flag(name), Usage: usage, EnvVars: []string{s.variable(name)}, Category: category}
 	}
+	// The error for a missing file would quote a key that was given in place of its name.
+	pemFile := func(name, usage string) cli.Flag {
+		flag := text(name, usage).(*cli.StringFlag)
+		flag.Action = func(_ *cli.Context, value string) error {
+			if strings.Contains(value, "-----BEGIN") {
+				return fmt.Errorf("--%s takes the name of a PEM file, not its content", flag.Name)
+			}
+			return nil
+		}
+		return flag
+	}
 	toggle := func(name, usage string) cli.Flag {
 		return &cli.BoolFlag{Name: s.flag(name), Usage: usage, EnvVars: []string{s.variable(name)}, Category: category, DisableDefaultText: true}
 	}
@@ -49,10 +61,10 @@ func (s side) flags() []cli.Flag {
 		text("password", "its `PASSWORD`"),
 		text("api-key", "an API `KEY`, as id:key or encoded"),
 		text("bearer-token", "a bearer `TOKEN`"),
-		text("ca", "a PEM `FILE` of the authorities to trust"),
+		pemFile("ca", "a PEM `FILE` of the authorities to trust"),
 		text("ca-fingerprint", "the SHA-256, in `HEX`, of the certificate to trust"),
-		text("cert", "a PEM `FILE` with a client certificate"),
-		text("key", "a PEM `FILE` with its key"),
+		pemFile("cert", "a PEM `FILE` with a client certificate"),
+		pemFile("key", "a PEM `FILE` with its key"),
 		toggle("insecure", "do not verify the server's certificate"),
 		toggle("aws", "sign requests with the credentials of the AWS SDK's usual chain"),
 		text("aws-region", "sign requests for this `REGION`"),
@@ -125,7 +137,7 @@ func (s side) connection(c *cli.Context, address *url.URL) (section, error) {
 	with(aws, "enabled", len(aws) > 0 || c.Bool(s.flag("aws")))
 	for _, header := range *c.Generic(s.flag("header")).(*lines) {
 		name, value, ok := strings.Cut(header, ":")
-		if !ok {
+		if !ok || !httpguts.ValidHeaderFieldName(name) {
 			return nil, fmt.Errorf("--%s takes 'NAME: VALUE'", s.flag("header"))
 		}
 		headers[name] = secret{strings.TrimSpace(value), s.variable("header-" + name)}

@@ -54,7 +54,10 @@ func New(conf Config) (*Client, error) {
 	}
 	header := http.Header{"Accept": {JSON}}
 	for name, value := range conf.Headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+		if !httpguts.ValidHeaderFieldName(name) { // not quoted, as a mistyped header has its value there
+			return nil, errors.New("headers: a name has a character that no header's name may hold")
+		}
+		if !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("headers: %q has a character that no header may hold", name)
 		}
 		header.Set(name, value)
