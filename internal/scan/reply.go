@@ -139,7 +139,14 @@ func parseSource(l *lexer) []byte {
 		return source
 	}
 	l.commented = false
+	start := l.at
 	source := l.value()
+	if next := bytes.TrimLeft(l.text[l.at:], " \t\r\n"); l.err != nil || len(next) > 0 && !bytes.ContainsAny(next[:1], ",}/") {
+		// YAML in braces comes as it was stored, and its quotes need not pair up.
+		// It is passed on as it is, for an output to reject alone.
+		l.at, l.err = start, nil
+		return l.upTo(afterSource)
+	}
 	if l.commented {
 		source = withoutComments(source)
 	}
