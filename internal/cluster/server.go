@@ -107,6 +107,10 @@ func (c *Client) firstContact(ctx context.Context) (reply Response, err error) {
 		attempt, cancel := context.WithTimeout(ctx, max(startTimeout/time.Duration(len(c.router.nodes)), connectTimeout))
 		defer cancel()
 		reply, err = c.Send(attempt, req)
+		// Half of the reply may name a version and not the product.
+		if err == nil && gjson.ParseBytes(reply.Body).IsObject() && !gjson.ValidBytes(reply.Body) {
+			return Garbled(req, errors.New("it is not whole"))
+		}
 		return err
 	})
 	if ClassOf(err) == Lost && StatusOf(err) == 0 && c.router.nodes["0"].Scheme == "http" {
