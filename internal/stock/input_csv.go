@@ -44,7 +44,8 @@ func newCSVInput(conf *service.ParsedConfig, res *service.Resources) (service.Ba
 		return nil, errors.New("batch_count must be above zero")
 	}
 	return newInput(conf, res, func(stream io.Reader, _ string) (nextFunc, error) {
-		rows := &csvRows{reader: csv.NewReader(stream), batchCount: batchCount}
+		limited := newRecordLimit(stream)
+		rows := &csvRows{reader: csv.NewReader(limited), limit: limited, batchCount: batchCount}
 		rows.reader.Comma, rows.reader.LazyQuotes = delimiter[0], lazyQuotes
 		rows.reader.FieldsPerRecord, rows.reader.ReuseRecord = -1, true
 		if !hasHeader {
@@ -58,6 +59,7 @@ func newCSVInput(conf *service.ParsedConfig, res *service.Resources) (service.Ba
 
 type csvRows struct {
 	reader     *csv.Reader
+	limit      *recordLimit
 	header     []any // strings, in the form that Bloblang takes for an array
 	batchCount int
 	ended      error // held back until the rows before it are out
@@ -65,6 +67,7 @@ type csvRows struct {
 
 func (r *csvRows) next(context.Context) (batch service.MessageBatch, err error) {
 	for r.ended == nil && len(batch) < r.batchCount {
+		r.limit.renew()
 		var cells []string
 		if cells, r.ended = r.reader.Read(); r.ended == nil {
 			batch = append(batch, r.message(cells))

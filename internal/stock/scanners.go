@@ -13,31 +13,37 @@ import (
 	"github.com/esferry/esferry/internal/adapter"
 )
 
-// maxLineBytes is above the largest request that a search server takes by default.
-const maxLineBytes = 128 << 20
-
 func linesSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Stable().
 		Summary("Makes a message of each line.").
 		Fields(
 			service.NewStringField("custom_delimiter").Description("The text that ends a line, in place of LF or CRLF.").Optional(),
-			service.NewIntField("max_buffer_size").Description("The most bytes in a line. A longer one is an error.").Default(maxLineBytes),
+			service.NewIntField("max_buffer_size").Description("The most bytes in a line. A longer one is an error.").Default(maxRecordBytes),
 			service.NewBoolField("omit_empty").Description("Whether to skip empty lines.").Default(false),
 		)
 }
 
 func newLinesScanner(conf *service.ParsedConfig, _ *service.Resources) (service.BatchScannerCreator, error) {
 	fields := adapter.ReadFields(conf)
-	limit, omitEmpty, split := fields.Count("max_buffer_size"), fields.Bool("omit_empty"), bufio.ScanLines
-	if delimiter := fields.String("custom_delimiter"); delimiter != "" {
-		split = splitAt([]byte(delimiter))
+	limit, omitEmpty := fields.Count("max_buffer_size"), fields.Bool("omit_empty")
+	delimiter, split := []byte("\n"), bufio.ScanLines
+	if custom := fields.String("custom_delimiter"); custom != "" {
+		delimiter, split = []byte(custom), splitAt([]byte(custom))
 	}
 	return scannerCreator(func(stream io.Reader) nextMessage {
 		lines := bufio.NewScanner(stream)
 		lines.Buffer(nil, limit)
-		// After a failed read, what is left is a piece of a line and not the last one.
-		lines.Split(func(data []byte, atEOF bool) (int, []byte, error) { return split(data, atEOF && lines.Err() == nil) })
+		searched := 0 // a long line from a pipe comes in thousands of pieces, and each is searched once
+		lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+			// After a failed read, what is left is a piece of a line and not the last one.
+			if last := atEOF && lines.Err() == nil; last || bytes.Contains(data[searched:], delimiter) {
+				searched = 0
+				return split(data, last)
+			}
+			searched = max(0, len(data)-len(delimiter)+1)
+			return 0, nil, nil
+		})
 		return func() (*service.Message, error) {
 			for lines.Scan() {
 				if line := lines.Bytes(); len(line) > 0 || !omitEmpty {
@@ -67,9 +73,11 @@ func jsonDocumentsSpec() *service.ConfigSpec {
 
 func newJSONDocumentsScanner(*service.ParsedConfig, *service.Resources) (service.BatchScannerCreator, error) {
 	return scannerCreator(func(stream io.Reader) nextMessage {
-		values := json.NewDecoder(stream)
+		limited := newRecordLimit(stream)
+		values := json.NewDecoder(limited)
 		values.UseNumber()
 		return func() (*service.Message, error) {
+			limited.renew()
 			var value any
 			err := values.Decode(&value)
 			msg := service.NewMessage(nil)
