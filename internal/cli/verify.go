@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/job"
 	"github.com/esferry/esferry/internal/migrate"
 	"github.com/esferry/esferry/internal/rawjson"
 	"github.com/esferry/esferry/internal/scan"
@@ -163,7 +164,9 @@ func compare(comparison *verify.Comparison) (lacking map[string]bool, err error)
 	stopProgress := stderr.showProgress(comparison)
 	err = comparison.Read(ctx)
 	stopProgress()
-	if err != nil {
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("%w: %s", job.ErrInterrupted, comparison.Summary())
+	} else if err != nil {
 		return nil, err
 	}
 	out, lacking := bufio.NewWriter(os.Stdout), map[string]bool{}
