@@ -65,8 +65,11 @@ func (s *source) rewind() (err error) {
 		raw = s.spool.reader()
 	case s.file.stream:
 		raw = s.handle
+	case s.file.size == 0 && compressionForName(s.file.path) != uncompressed:
+		// An archive of nothing has a header. This is what a failed download or a full disk leaves.
+		return fmt.Errorf("%s: %w", s.file.name(), compressionForName(s.file.path).explain(io.ErrUnexpectedEOF))
 	default:
-		raw = io.NewSectionReader(s.handle, 0, s.file.size)
+		raw = wholeSection{io.NewSectionReader(s.handle, 0, s.file.size)}
 	}
 	s.read.Store(0)
 	s.w, err = newWindow(s.file.name(), countingReader{raw, &s.read})
@@ -171,6 +174,19 @@ func (s *source) close() {
 	if s.spool != nil {
 		s.spool.close()
 	}
+}
+
+// wholeSection fails where a file ends before the size that it had at the start.
+type wholeSection struct{ section *io.SectionReader }
+
+func (w wholeSection) Read(p []byte) (int, error) {
+	n, err := w.section.Read(p)
+	if errors.Is(err, io.EOF) {
+		if at, _ := w.section.Seek(0, io.SeekCurrent); at < w.section.Size() {
+			err = fmt.Errorf("the file had %d bytes at the start, and has been shortened since", w.section.Size())
+		}
+	}
+	return n, err
 }
 
 type countingReader struct {

@@ -173,10 +173,21 @@ func TestCutArchiveFailsAfterItsDocuments(t *testing.T) {
 			require.ErrorContains(t, got.err, "data is cut short")
 			require.ErrorContains(t, got.err, name+", line ")
 		}
-		for kept := 4; kept < 12; kept++ {
+		for _, kept := range []int{0, 4, 5, 6, 7, 8, 9, 10, 11} {
 			require.ErrorContains(t, readText(t, name, whole[:kept]).err, "data is cut short")
 		}
 	}
+}
+
+func TestAFileThatIsShortenedDuringTheRunFails(t *testing.T) {
+	path := writeFile(t, "in.jsonl", "{}\n{}\n")
+	reader, err := NewReader([]string{path}, Auto)
+	require.NoError(t, err)
+	require.NoError(t, os.Truncate(path, 3))
+	for err == nil {
+		_, err = reader.Next()
+	}
+	require.ErrorContains(t, err, "has been shortened")
 }
 
 func TestReplaceIsWholeOrNothing(t *testing.T) {
