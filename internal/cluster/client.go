@@ -122,9 +122,15 @@ type Response struct {
 	Body   []byte
 }
 
-// Do sends req, again and again while it fails in a way that may pass.
+// Do sends req, again and again while it fails in a way that may pass. A 2xx
+// reply with a body that is not whole JSON is such a failure.
 func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
-	return c.DoChecked(ctx, req, func(Response) error { return nil })
+	return c.DoChecked(ctx, req, func(reply Response) error {
+		if len(reply.Body) > 0 && !json.Valid(reply.Body) {
+			return Garbled(req, errors.New("it is not JSON"))
+		}
+		return nil
+	})
 }
 
 // Decode is Do, with the reply's JSON read into the value that into points to.
