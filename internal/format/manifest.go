@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ManifestSuffix, added to a dump's name, names the file that describes the dump.
+// ManifestSuffix is added to a dump's name to name the file that describes the dump.
 const ManifestSuffix = ".meta.json"
 
 // RegularFile reports whether path is a file that can have a manifest beside it.

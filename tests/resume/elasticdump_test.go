@@ -2,6 +2,7 @@ package resume_test
 
 import (
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,7 +16,7 @@ func TestDumpsAreElasticdumps(t *testing.T) {
 	command, err := tools.Elasticdump(t.Context())
 	require.NoError(t, err)
 	elasticdump := func(input, output string) {
-		args := append(command[1:], "--input="+input, "--output="+output, "--throttleInterval=0")
+		args := slices.Concat(command[1:], []string{"--input=" + input, "--output=" + output, "--throttleInterval=0"})
 		log, err := exec.CommandContext(t.Context(), command[0], args...).CombinedOutput()
 		require.NoError(t, err, "%s", log)
 	}
