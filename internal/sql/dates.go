@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/esferry/esferry/internal/schema"
 )
@@ -102,7 +103,8 @@ func epochForm(unit time.Duration) func(string) (time.Time, bool) {
 func translatePattern(pattern string) (expression string, known bool) {
 	var out strings.Builder
 	for pattern != "" {
-		letter := pattern[:1]
+		_, width := utf8.DecodeRuneInString(pattern)
+		letter := pattern[:width]
 		count := len(pattern) - len(strings.TrimLeft(pattern, letter))
 		digits := `\d{` + strconv.Itoa(count) + `}`
 		if count == 1 {
