@@ -15,7 +15,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE ?= esferry:latest
 IMAGE_BUILDER ?= docker build
 
-.PHONY: build release dist image docs test lint fmt demo server bench
+.PHONY: build release dist image docs test chaos lint fmt demo server bench
 
 build:
 	$(BUILD) -o bin/esferry ./cmd/esferry
@@ -36,6 +36,16 @@ docs: build
 # Tests mostly wait for a server, so more of them run at once than there may be cores.
 test: build
 	$(DEV) with-server go test -race -count=1 -parallel=4 -timeout=15m $(ARGS) $(PKG)
+
+SEEDS ?= 1-200
+VERSIONS ?= 3.5.0 2.19.1
+
+# Each version gets a node of its own, which the suite also restarts.
+chaos: build
+	for version in $(VERSIONS); do \
+		ESFERRY_CHAOS_NODE=$$version ESFERRY_CHAOS_SEEDS=$(SEEDS) \
+		go test -count=1 -parallel=8 -timeout=1h -run=TestSeeds $(ARGS) ./tests/chaos || exit; \
+	done
 
 lint:
 	$(DEV) lint run $(ARGS) $(PKG)
