@@ -167,5 +167,5 @@ func (b *BatchText) executor(expression *service.InterpolatedString) *service.Me
 
 // LiteralText is the source of an interpolated field that always gives text.
 func LiteralText(text string) string {
-	return strings.ReplaceAll(text, "${!", `${! "$" }{!`)
+	return strings.ReplaceAll(text, "${", `${! "$" }{`) // also ${{!, which would lose a pair of braces
 }
