@@ -1,13 +1,16 @@
 package bulk
 
 import (
+	"cmp"
 	"math/bits"
 	"time"
 )
 
 const (
-	startConcurrency = 4
-	maxConcurrency   = 32
+	// Single calls are cheap, and the server syncs its log once for all that wait.
+	usualBulkRequests, usualSingleCalls = 4, 16
+
+	maxConcurrency = 32
 	// minConcurrency lets other documents pass one request that is backing off.
 	minConcurrency = 2
 
@@ -21,15 +24,17 @@ const (
 // time goes to the distance and not to a queue.
 type concurrency struct {
 	limit, ceiling int
+	usual          int // only a 429 takes the limit below it
 	// fastest is the least time a byte, for each power of two of request size.
 	fastest [bits.UintSize + 1]float64
 }
 
-func newConcurrency(ceiling int) concurrency {
-	if ceiling == 0 {
-		return concurrency{limit: startConcurrency, ceiling: maxConcurrency}
+func newConcurrency(conf Config) concurrency {
+	usual := usualBulkRequests
+	if conf.Single {
+		usual = usualSingleCalls
 	}
-	return concurrency{limit: ceiling, ceiling: ceiling}
+	return concurrency{limit: cmp.Or(conf.Concurrency, usual), ceiling: cmp.Or(conf.Concurrency, maxConcurrency), usual: usual}
 }
 
 func (c *concurrency) answered(bytes int, elapsed time.Duration, workWaits bool) {
@@ -38,9 +43,9 @@ func (c *concurrency) answered(bytes int, elapsed time.Duration, workWaits bool)
 		*fastest = cost
 	}
 	switch {
-	case workWaits && (cost <= unqueued**fastest || c.limit < startConcurrency):
+	case workWaits && (cost <= unqueued**fastest || c.limit < c.usual):
 		c.limit = min(c.limit+1, c.ceiling)
-	case cost > queued**fastest && c.limit > startConcurrency:
+	case cost > queued**fastest && c.limit > c.usual:
 		c.limit--
 	}
 }

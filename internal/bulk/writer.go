@@ -65,7 +65,7 @@ func NewWriter(client *cluster.Client, conf Config) *Writer {
 		pace:         pace.PerSecond(conf.Rate),
 		seed:         maphash.MakeSeed(),
 		newest:       map[uint64]*Op{},
-		concurrency:  newConcurrency(conf.Concurrency),
+		concurrency:  newConcurrency(conf),
 		requestBytes: conf.RequestBytes,
 	}
 	if conf.RequestBytes == 0 {
