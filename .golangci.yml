@@ -90,15 +90,12 @@ linters:
               desc: only cmd imports the command line
         engines:
           files:
-            - "${base-path}/internal/bulk/**"
-            - "${base-path}/internal/cluster/**"
-            - "${base-path}/internal/format/**"
-            - "${base-path}/internal/provision/**"
-            - "${base-path}/internal/rawjson/**"
-            - "${base-path}/internal/retry/**"
-            - "${base-path}/internal/scan/**"
-            - "${base-path}/internal/schema/**"
-            - "${base-path}/internal/sql/**"
+            - "${base-path}/internal/**"
+            - "!${base-path}/internal/adapter/**"
+            - "!${base-path}/internal/cli/**"
+            - "!${base-path}/internal/connection/**"
+            - "!${base-path}/internal/metrics/**"
+            - "!${base-path}/internal/stock/**"
             - "!$test"
           deny:
             - pkg: github.com/redpanda-data/benthos
@@ -110,7 +107,6 @@ linters:
           files: ["${base-path}/internal/cluster/**", "!$test"]
           allow:
             - github.com/esferry/esferry/internal/rawjson
-            - github.com/esferry/esferry/internal/retry
             - github.com/esferry/esferry/internal/retry
           deny:
             - pkg: github.com/esferry/esferry

@@ -15,6 +15,7 @@ import (
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/connection"
 )
 
 // cacheIndex leaves values unindexed. Serverless clusters refuse any setting
@@ -25,7 +26,7 @@ func cacheSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().Stable().
 		Summary("Keeps each value as a document of an index, such as the checkpoints of containers that have no disk.").
 		Description("The key is the document's id. Values never expire, so a TTL is ignored.").
-		Fields(connectionFields()...).
+		Fields(connection.Fields()...).
 		Field(service.NewStringField("index").
 			Description("The index, which is created if it is missing.").
 			Default("esferry-checkpoints"))
@@ -57,7 +58,7 @@ func newCache(conf *service.ParsedConfig, res *service.Resources) (service.Cache
 	if err != nil || index == "" {
 		return nil, errors.Join(errors.New("index: name the index for the cache's values"), err)
 	}
-	client, err := newClient(conf, res)
+	client, err := connection.NewClient(conf, res)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/scan"
 )
 
@@ -64,7 +65,7 @@ func newIndexSource(conf *service.ParsedConfig, res *service.Resources) (*indexS
 	if s.checkpoint, checkpointErr = adapter.ReadCheckpoint(conf, res); s.checkpoint.Enabled() {
 		s.options.From = s.position
 	}
-	s.client, clientErr = newClient(conf, res)
+	s.client, clientErr = connection.NewClient(conf, res)
 	return s, cmp.Or(fields.Err(), checkpointErr, clientErr)
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/scan"
 )
 
@@ -16,7 +17,7 @@ func inputSpec() *service.ConfigSpec {
 		Description("Each matching document is read exactly once, or the run fails. A message is the document's `_source`, byte for byte. "+
 			"Its metadata are `_id` and `_index`, `_routing` and `_score` where there is one, and `_pipeline: _none`, "+
 			"with which the `elasticsearch` output skips an index's default ingest pipeline.").
-		Fields(connectionFields()...).
+		Fields(connection.Fields()...).
 		Fields(selectionFields()...).
 		Fields(pagingFields()...).
 		Fields(trackingFields()...).

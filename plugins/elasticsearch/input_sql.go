@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/scan"
 	"github.com/esferry/esferry/internal/schema"
 	"github.com/esferry/esferry/internal/sql"
@@ -86,7 +87,7 @@ func (s *indexSource) announceColumns(conf *service.ParsedConfig) {
 
 // fetchSchema has a client of its own: the header of an empty result is written after the input has closed.
 func fetchSchema(conf *service.ParsedConfig, res *service.Resources, index string) (*schema.Schema, error) {
-	client, err := newClient(conf, res)
+	client, err := connection.NewClient(conf, res)
 	if err != nil {
 		return nil, err
 	}

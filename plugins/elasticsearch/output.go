@@ -10,6 +10,7 @@ import (
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/job"
 )
 
@@ -35,7 +36,7 @@ type output struct {
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
 	writerConf, writerErr := readWriterConfig(conf)
 	operations, operationsErr := readOperations(conf)
-	client, clientErr := newClient(conf, res)
+	client, clientErr := connection.NewClient(conf, res)
 	if err := errors.Join(writerErr, operationsErr, clientErr); err != nil {
 		return nil, err
 	}

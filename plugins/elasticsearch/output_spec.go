@@ -6,6 +6,7 @@ import (
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/bulk"
+	"github.com/esferry/esferry/internal/connection"
 )
 
 const (
@@ -29,7 +30,7 @@ func outputSpec() *service.ConfigSpec {
 		Fields(writerFields()...).
 		Fields(excludeField(), resultsField(), createIndexField(), dataStreamField()).
 		Fields(adapter.BatchingFields()...).
-		Fields(connectionFields()...).
+		Fields(connection.Fields()...).
 		Example("Index by a field", "Each order is stored under its own number.", `
 output:
   elasticsearch:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/request"
 )
 
@@ -58,7 +59,7 @@ func newRequester(conf *service.ParsedConfig, res *service.Resources, perCall in
 			return nil, err
 		}
 	}
-	if r.client, err = newClient(conf, res); err != nil {
+	if r.client, err = connection.NewClient(conf, res); err != nil {
 		return nil, err
 	}
 	r.sender = request.NewSender(r.client, senderConf)

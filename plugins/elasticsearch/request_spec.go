@@ -4,6 +4,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/request"
 )
 
@@ -66,7 +67,7 @@ func requestOutputSpec() *service.ConfigSpec {
 		Description("A message is acknowledged once the server has confirmed it. Failures inside a 200, such as the items of a `_bulk`, "+
 			"fail the messages concerned. `ndjson` and `array` put 100 messages in a call, unless `batching` says otherwise.").
 		Fields(adapter.BatchingFields()...).
-		Fields(connectionFields()...).
+		Fields(connection.Fields()...).
 		Example("Store under an id", "Any id is safe in the path.", `
 output:
   elasticsearch_request:
@@ -84,7 +85,7 @@ func requestProcessorSpec() *service.ConfigSpec {
 		Field(service.NewObjectField(adapter.FieldBatching,
 			service.NewIntField("count").Description("The most messages in a call.").Default(messagesPerCall),
 		).Description("How `ndjson` and `array` divide the batch that the processor is given.").Advanced()).
-		Fields(connectionFields()...).
+		Fields(connection.Fields()...).
 		Example("Look a document up", "Each order gains its customer.", `
 pipeline:
   processors:
