@@ -67,6 +67,7 @@ spec:
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
+        seccompProfile: {type: RuntimeDefault}
       initContainers:
         # Creates the target with the source's mappings and settings, and copies no document.
         - name: create-target
@@ -82,6 +83,7 @@ spec:
           securityContext: &confined
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
       containers:
         - name: copy
           image: *image
