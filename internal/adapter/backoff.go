@@ -36,6 +36,7 @@ func RetryPolicy(conf *service.ParsedConfig, res *service.Resources) (retry.Poli
 		return retry.Policy{}, fmt.Errorf("%s.initial_interval must be above zero", fieldBackoff)
 	}
 	retries := res.Metrics().NewCounter("esferry_retries")
+	retries.Incr(0) // a series that begins with its first rise hides that rise
 	sometimes := &rate.Sometimes{Interval: stallLogInterval}
 	return retry.Policy{
 		Initial: min(waits.InitialInterval, waits.MaxInterval),
