@@ -155,10 +155,15 @@ func (tr *trial) await(process *rig.Process, w work, s *storm) (caughtUp bool) {
 			w.stir()
 		default:
 			time.Sleep(300 * time.Millisecond)
-			if !s.hasStruck() && w.wrong() == "" {
+			if s.hasStruck() {
+				continue
+			}
+			wrong := w.wrong()
+			if wrong == "" {
 				s.callOff()
 				return true
 			}
+			require.Less(tr.t, time.Since(s.started), s.longest()*9/10, "the follower does not catch up: %s\n%v\n%s", wrong, s, process.Stderr())
 		}
 	}
 	return false
