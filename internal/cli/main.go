@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	redislog "github.com/redis/go-redis/v9/logging"
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -51,6 +52,7 @@ func run(args []string) (code int, err error) {
 	version, date := buildVersion()
 	started := make(chan *job.Job, 1)
 	var res *service.Resources
+	var drain time.Duration
 
 	// Benthos logs to the stdout that it finds at its start, and has no option
 	// for stderr. It gets a copy, which becomes stderr if a pipeline is run.
@@ -78,7 +80,7 @@ func run(args []string) (code int, err error) {
 			if err != nil {
 				return err
 			}
-			res = conf.Resources()
+			res, drain = conf.Resources(), drainTime(conf)
 			j := adapter.Job(res)
 			j.Supervise(job.Supervision{Handled: tree.handlesRejections, FinalFailures: failuresAreFinal(tree.root.Get("output"))})
 			started <- j
@@ -111,7 +113,8 @@ func run(args []string) (code int, err error) {
 		ended <- err
 	}
 	// On a signal, Benthos stops the stream itself.
-	if err := supervise(j, ended, func() {}); err != nil {
+	giveUp := func() { time.AfterFunc(drain, func() { j.Abort(errNotDrained) }) }
+	if err := supervise(j, ended, giveUp); err != nil {
 		return 1, withCounts(err, j)
 	}
 	return <-benthosCode, nil

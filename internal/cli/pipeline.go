@@ -37,7 +37,7 @@ func runStream(stream *service.Stream, report bool) error {
 	go func() { ended <- stream.Run(context.Background()) }()
 	err := supervise(j, ended, func() {
 		if stream.StopWithin(drainTimeout) != nil {
-			ended <- errors.New("stopped before every write in progress was confirmed")
+			ended <- errNotDrained
 		}
 	})
 	stopProgress()

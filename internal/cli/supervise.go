@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/job"
 )
@@ -43,8 +46,25 @@ func supervise(j *job.Job, ended <-chan error, stop func()) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), settle)
 	defer cancel()
+	go func() { // what a stream that has ended leaves unsettled never will be
+		select {
+		case <-ended:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
 	j.Finish(ctx)
 	return j.Outcome()
+}
+
+var errNotDrained = errors.New("stopped before every write in progress was confirmed")
+
+// drainTime is how long after a signal Benthos lets a pipeline finish its writes.
+// It then cuts them off, and either exits 0 or dumps its goroutines.
+func drainTime(conf *service.ParsedConfig) time.Duration {
+	delay, _ := conf.FieldDuration("shutdown_delay") // Benthos refuses a malformed one itself
+	timeout, _ := conf.FieldDuration("shutdown_timeout")
+	return delay + timeout*3/4
 }
 
 func withCounts(cause error, j *job.Job) error {

@@ -126,6 +126,31 @@ func TestAStoppedFollowerDrainsSavesAndSucceeds(t *testing.T) {
 	}
 }
 
+func TestAFollowerThatCannotDrainFailsWithItsCounts(t *testing.T) {
+	t.Parallel()
+	s := newSources(t)
+	var gate rig.Gate
+	proxy := rig.NewProxy(t, s.URL, rig.When(rig.IsBulk, gate.Hold))
+	follow := fmt.Sprintf("shutdown_timeout: 3s\ninput: {elasticsearch: {urls: [%q], index: %s, follow: true}}\n", s.URL, s.index)
+	toIndex := rig.Pipeline(t, follow+fmt.Sprintf("output: {elasticsearch: {urls: [%q], index: %s}}", proxy.URL, s.Name("target"))).Start(t)
+
+	unread, pipe, err := os.Pipe()
+	require.NoError(t, err)
+	defer unread.Close()
+	defer pipe.Close()
+	command := rig.Pipeline(t, follow+"pipeline: {processors: [{mapping: 'root.pad = range(0, 1000)'}]}\noutput: {document_file: {path: '-'}}")
+	command.Stdout = pipe
+	toPipe := command.Start(t)
+	_, err = unread.Read(make([]byte, 1))
+	require.NoError(t, err)
+	toIndex.WaitUntil("a write", gate.Reached)
+
+	toIndex.Signal(syscall.SIGTERM)
+	toPipe.Signal(syscall.SIGTERM)
+	toIndex.Wait().Failed("stopped before", "esferry: incomplete")
+	toPipe.Wait().Failed("stopped before", "esferry: incomplete")
+}
+
 func TestAClosedPipeAndAFullDiskEndEveryCommand(t *testing.T) {
 	t.Parallel()
 	s := newSources(t)
