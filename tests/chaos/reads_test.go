@@ -2,6 +2,7 @@ package chaos_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -107,7 +108,7 @@ func replicateEvents(tr *trial) work {
 	db, err := standin.Start(standin.Options{Old: tr.oneIn(2), Nodes: 2})
 	require.NoError(tr.t, err)
 	tr.t.Cleanup(db.Close)
-	db.DropEvery(pick(tr.Rand, 0, 70, 150), pick(tr.Rand, nil, standin.ErrTooSlow, standin.ErrUnavailable))
+	db.DropEvery(pick(tr.Rand, math.MaxInt, 70, 150), pick(tr.Rand, nil, standin.ErrTooSlow, standin.ErrUnavailable))
 	want := map[string]string{}
 	appendEvents := func(count int) {
 		for range count {
