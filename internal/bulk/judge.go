@@ -63,7 +63,7 @@ var errDiverted = errors.New("the server refused the document and put it into th
 func (op *Op) judge(a *answer) error {
 	op.Status, op.Details = a.status, a.Details
 	conflict := a.status == http.StatusConflict
-	absent := a.status == http.StatusNotFound && (a.failure == nil || cluster.HasType(a.failure, "index_not_found_exception"))
+	absent := a.status == http.StatusNotFound && (a.failure == nil || cluster.IndexMissing(a.failure))
 	switch {
 	case a.diverted:
 		op.Reject(errDiverted)

@@ -121,12 +121,12 @@ func (g *guard) fetchCopies(candidates []storedCopy) error {
 	}
 	for n, document := range documents {
 		candidates[n].document = document
-		switch failure := document.Get("error"); failure.Get("type").Str {
-		case "", "index_not_found_exception", "index_closed_exception":
-		case "security_exception":
-			return errors.New(failure.Get("reason").Str)
+		switch failure := cluster.ItemError(http.StatusServiceUnavailable, document.Get("error")); {
+		case failure.Type == "", cluster.IndexMissing(failure), cluster.IndexClosed(failure):
+		case cluster.LacksPrivilege(failure):
+			return errors.New(failure.Reason)
 		default:
-			return cluster.ItemError(http.StatusServiceUnavailable, failure)
+			return failure
 		}
 	}
 	return nil

@@ -124,7 +124,7 @@ func (w *Writer) resolve(t *target) (*streamView, error) {
 	}
 	found := gjson.ParseBytes(reply.Body)
 	switch {
-	case cluster.HasType(err, "index_not_found_exception"):
+	case cluster.IndexMissing(err):
 		return nil, nil // the first write may make it a stream
 	case err != nil:
 		return nil, err

@@ -87,7 +87,7 @@ func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity 
 	}
 	defer client.Close()
 	found, err := migrate.FindTarget(ctx, client, p.target.index)
-	if cluster.StatusOf(err) == http.StatusForbidden && path == "" {
+	if cluster.Forbidden(err) && path == "" {
 		return "", nil // a user who may only write has had the target made for them
 	}
 	// A checkpoint whose target is gone is refused before a new one is made.

@@ -55,7 +55,7 @@ func requireIndices(ctx context.Context, client *cluster.Client, indices map[str
 	for index := range indices {
 		name := cluster.StreamOrIndex(index)
 		_, err := client.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(name, "_count")})
-		if cluster.StatusOf(err) == http.StatusNotFound {
+		if cluster.NotFound(err) {
 			return fmt.Errorf("nothing was changed, as the target has no %s: esferry copy creates it with the source's mappings", name)
 		} else if err != nil {
 			return err

@@ -84,12 +84,6 @@ func StatusOf(err error) int {
 	return 0
 }
 
-// HasType reports whether the server named errorType as err or as one of its causes.
-func HasType(err error, errorType string) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.has(errorType)
-}
-
 func (e *Error) has(errorType string) bool {
 	return e.Type == errorType || slices.Contains(e.causes, errorType)
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,13 +69,6 @@ func (s Server) ShardSettings(shards, replicas int) Object {
 		return Object{}
 	}
 	return Object{"number_of_shards": fmt.Sprint(shards), "number_of_replicas": fmt.Sprint(replicas)}
-}
-
-// LacksAPI reports whether err says that the server has no such endpoint.
-func LacksAPI(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && (e.Status == http.StatusGone || e.Status == http.StatusMethodNotAllowed ||
-		strings.Contains(e.Reason, "no handler found for uri"))
 }
 
 // Matches reports whether name fits a pattern in which * stands for any text.

@@ -78,7 +78,7 @@ func Describe(ctx context.Context, client *cluster.Client, expression string) (C
 	if !remote {
 		err = get(ctx, client, cluster.Path(expression), nil, &indices)
 	}
-	if remote || withheld(err) {
+	if remote || cluster.Withheld(err) {
 		return describeNames(ctx, client, expression, catalog)
 	} else if err != nil {
 		return catalog, explainMissing(err, client, expression)
@@ -122,14 +122,14 @@ func describeNames(ctx context.Context, client *cluster.Client, expression strin
 		d := catalog.holding(name)
 		d.indices = append(d.indices, concreteIndex{name: name})
 	}
-	if withheld(err) {
+	if cluster.Withheld(err) {
 		return catalog, nil // the documents will tell
 	}
 	return catalog, explainMissing(err, client, expression)
 }
 
 func explainMissing(err error, client *cluster.Client, expression string) error {
-	if isMissing(err) {
+	if cluster.IndexMissing(err) {
 		return fmt.Errorf("the source index %q is not on %v; check its name: %w", expression, client, err)
 	}
 	return err
@@ -161,7 +161,7 @@ func Narrow(ctx context.Context, client *cluster.Client, expression string) (str
 		return "", err
 	}
 	names, err := indexNames(ctx, client, expression)
-	if err != nil && !withheld(err) {
+	if err != nil && !cluster.Withheld(err) {
 		return "", explainMissing(err, client, expression)
 	}
 	for _, name := range names {
@@ -218,16 +218,4 @@ func decode(text []byte, into any) error {
 func encode(value any) []byte {
 	text, _ := json.Marshal(value) // every value here has been decoded from JSON
 	return text
-}
-
-func isMissing(err error) bool { return cluster.HasType(err, "index_not_found_exception") }
-
-// withheld reports whether the server lacks an API, or keeps it or its subject from this user.
-func withheld(err error) bool {
-	switch status := cluster.StatusOf(err); status {
-	case http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusRequestTimeout:
-		return false
-	default:
-		return (status/100 == 4 || status == http.StatusNotImplemented) && !isMissing(err)
-	}
 }

@@ -44,7 +44,7 @@ func (s *Step) indexBody() []byte {
 func (m *Migration) createIndex(ctx context.Context, s *Step) error {
 	for _, action := range s.realias {
 		req := cluster.Request{Method: http.MethodPost, Path: "/_aliases", Body: encode(object{"actions": []object{action}})}
-		if _, err := m.Target.Do(ctx, req); err != nil && cluster.StatusOf(err) != http.StatusNotFound {
+		if _, err := m.Target.Do(ctx, req); err != nil && !cluster.NotFound(err) {
 			return fmt.Errorf("cannot hand an alias over to %s: %w", s.Name, err)
 		}
 	}
@@ -98,7 +98,7 @@ func (m *Migration) joinStream(ctx context.Context, s *Step) error {
 		s.Definition = s.sources[0]
 		m.completeMappings(ctx, s)
 	}
-	if withheld(err) {
+	if cluster.Withheld(err) {
 		return nil
 	}
 	return err
@@ -121,7 +121,7 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 		if m.Name == "" {
 			return nil // only the lines of the file that have this name are rejected
 		}
-	case withheld(err):
+	case cluster.Withheld(err):
 		// A user who may only write can still have the index made by the first document.
 		if s.Definition.Mappings != nil && !s.hidden {
 			s.note(fmt.Sprintf("the server is left to guess its mappings: %v", err))
@@ -149,7 +149,7 @@ func (m *Migration) addFields(ctx context.Context, name string, mappings object,
 	if len(indices) > 0 {
 		found = indices[slices.MaxFunc(slices.Collect(maps.Keys(indices)), byAge)].Mappings
 	}
-	if fields := unmapped(mappings, found, modest); fields != nil && (err == nil || withheld(err)) {
+	if fields := unmapped(mappings, found, modest); fields != nil && (err == nil || cluster.Withheld(err)) {
 		_, err = m.Target.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(name, "_mapping"), Body: encode(fields)})
 	}
 	if err != nil {

@@ -96,7 +96,7 @@ func (m *Migration) survey(ctx context.Context, s *Step) error {
 // lookUp finds the step's target, and holds it against the checkpoint and the source.
 func (m *Migration) lookUp(ctx context.Context, s *Step) (err error) {
 	s.found, err = FindTarget(ctx, m.Target, s.Name)
-	switch s.hidden = withheld(err); {
+	switch s.hidden = cluster.Withheld(err); {
 	case s.hidden && m.identities != nil:
 		return fmt.Errorf("--checkpoint must know its target, which takes the view_index_metadata privilege on %s: %w", s.Name, err)
 	case s.hidden && m.sameCluster:
@@ -195,7 +195,7 @@ func (m *Migration) portable(ctx context.Context, s *Step, settings Settings) Se
 	kept, byHand := settings.portable(m.server, func(name string) bool {
 		return once(m, "pipeline "+name, func() bool {
 			_, err := m.Target.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_ingest", "pipeline", name)})
-			return err == nil || (m.sameCluster && cluster.StatusOf(err) != http.StatusNotFound)
+			return err == nil || (m.sameCluster && !cluster.NotFound(err))
 		})
 	})
 	for _, note := range byHand {
@@ -220,7 +220,7 @@ func (m *Migration) planAliases(ctx context.Context, s *Step) error {
 			a.Target, a.err = FindTarget(ctx, m.Target, name)
 			return a
 		})
-		if found.err != nil && !withheld(found.err) {
+		if found.err != nil && !cluster.Withheld(found.err) {
 			return found.err
 		}
 		writes := aliases[name][writeFlag] == true

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 
@@ -78,7 +77,7 @@ func describeStreams(ctx context.Context, client *cluster.Client, catalog Catalo
 			*d.Stream = templates[stream.Template]
 			d.Stream.Timestamp = stream.Timestamp.Name
 		}
-		if err != nil && !withheld(err) && !isMissing(err) {
+		if err != nil && !cluster.Withheld(err) && !cluster.IndexMissing(err) {
 			return err
 		}
 		if err := describeStreamAliases(ctx, client, catalog.Flavor, d); err != nil {
@@ -94,7 +93,7 @@ func describeStreamAliases(ctx context.Context, client *cluster.Client, flavor c
 		return nil
 	}
 	var holders map[string]struct{ Aliases map[string]object }
-	if err := get(ctx, client, cluster.Path(d.Name, "_alias"), nil, &holders); err != nil && !withheld(err) && !isMissing(err) {
+	if err := get(ctx, client, cluster.Path(d.Name, "_alias"), nil, &holders); err != nil && !cluster.Withheld(err) && !cluster.IndexMissing(err) {
 		return err
 	}
 	d.Aliases = holders[d.Name].Aliases
@@ -113,7 +112,7 @@ func readTemplates(ctx context.Context, client *cluster.Client, name string) (st
 		var found templateList
 		err := get(ctx, client, cluster.Path("_component_template", component), nil, &found)
 		// Elasticsearch lets a template name components that do not exist.
-		if err != nil && cluster.StatusOf(err) != http.StatusNotFound {
+		if err != nil && !cluster.NotFound(err) {
 			return Stream{}, err
 		}
 		if len(found.Component) > 0 {
@@ -135,7 +134,7 @@ func listTemplates(ctx context.Context, client *cluster.Client) (templates []Tem
 	const each = "index_templates.index_template."
 	var list templateList
 	query := url.Values{"filter_path": {"index_templates.name," + each + "index_patterns," + each + "priority," + each + "data_stream"}}
-	if err := get(ctx, client, "/_index_template", query, &list); err != nil && !withheld(err) {
+	if err := get(ctx, client, "/_index_template", query, &list); err != nil && !cluster.Withheld(err) {
 		return nil, err
 	}
 	for _, template := range list.Index {

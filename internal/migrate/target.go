@@ -48,7 +48,7 @@ func FindTarget(ctx context.Context, client *cluster.Client, name string) (Targe
 	}
 	found := Target{cluster: server.ClusterUUID, name: name}
 	reply, err := client.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(name, "_settings", "index.uuid,"+finalPipeline)})
-	if isMissing(err) {
+	if cluster.IndexMissing(err) {
 		return found, nil
 	}
 	if err != nil {

@@ -109,7 +109,7 @@ func (s *streamPlan) survey(ctx context.Context) (err error) {
 	switch {
 	case cluster.LacksAPI(err):
 		return fmt.Errorf("data_stream: %v has no data streams: %w", s.server, err)
-	case err != nil && !isForbidden(err):
+	case err != nil && !cluster.Forbidden(err):
 		return err
 	case err == nil && s.stream == nil:
 		if err := s.checkNameIsFree(ctx); err != nil {
@@ -149,7 +149,7 @@ func (s *streamPlan) surveyPolicy(ctx context.Context) (err error) {
 	switch {
 	case cluster.LacksAPI(err):
 		return fmt.Errorf("this %v has no %v, so it cannot honour the tiers; remove the lifecycle block to write without them", s.server, s.lifecycle)
-	case isForbidden(err):
+	case cluster.Forbidden(err):
 		// Whoever made the template has seen to its policy. A new one must not name a policy that may be missing.
 		if found, templateErr := s.p.read(ctx, template("index", s.Template.Name, nil)); found == nil && templateErr == nil && s.stream == nil {
 			return err

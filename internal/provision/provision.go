@@ -105,7 +105,7 @@ var errInvalidName = errors.New("not a valid index name")
 
 // IsInvalidName reports whether err is about a name that no index or data stream can have.
 func IsInvalidName(err error) bool {
-	return errors.Is(err, errInvalidName) || cluster.HasType(err, "invalid_index_name_exception")
+	return errors.Is(err, errInvalidName) || cluster.InvalidIndexName(err)
 }
 
 // checkName refuses what the server would too, but only after reading it as a pattern, a list or an API.
@@ -134,7 +134,7 @@ func (r resource) String() string { return fmt.Sprintf("%s %q", r.kind, r.name) 
 func (p *Provisioner) read(ctx context.Context, r resource) ([]byte, error) {
 	reply, err := p.client.Do(ctx, cluster.Request{Method: http.MethodGet, Path: r.path})
 	switch {
-	case cluster.StatusOf(err) == http.StatusNotFound:
+	case cluster.NotFound(err):
 		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the %v: %w", r, err)
@@ -151,11 +151,11 @@ func (p *Provisioner) ensure(ctx context.Context, r resource) (State, error) {
 		p.compare(r, found)
 		return Existed, nil
 	}
-	if readErr != nil && !isForbidden(readErr) {
+	if readErr != nil && !cluster.Forbidden(readErr) {
 		return 0, readErr
 	}
 	state, err := p.create(ctx, r)
-	if readErr != nil && isForbidden(err) {
+	if readErr != nil && cluster.Forbidden(err) {
 		p.warnHidden(r)
 		return Hidden, nil
 	}
@@ -197,5 +197,3 @@ func (p *Provisioner) compare(r resource, found []byte) {
 func (p *Provisioner) warnHidden(r resource) {
 	p.warnf("This user may not read the %v, so it is taken to exist", r)
 }
-
-func isForbidden(err error) bool { return cluster.StatusOf(err) == http.StatusForbidden }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 const (
@@ -156,7 +158,7 @@ func (c *changeReader) refreshThen(ctx context.Context, shards []shardState, rea
 		if err == nil {
 			err = read(ctx, shard)
 		}
-		if c.opts.Follow && (indexMissing(err) || indexClosed(err)) {
+		if c.opts.Follow && (cluster.IndexMissing(err) || cluster.IndexClosed(err)) {
 			return nil // the next survey finds it gone, or refuses its successor
 		}
 		return err

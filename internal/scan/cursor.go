@@ -45,7 +45,7 @@ func (r *Reader) openCursor(ctx context.Context, p part, sizer *sizer) (cursor, 
 		if err == nil {
 			return pit, nil
 		}
-		if !automatic || !unavailable(err) {
+		if !automatic || !cluster.Withheld(err) {
 			return nil, err
 		}
 		r.pitRefused.Store(true)
@@ -79,7 +79,7 @@ func (c *pitCursor) open(ctx context.Context, p part) error {
 
 func (c *pitCursor) next(ctx context.Context) (reply, error) {
 	page, err := c.reader.fetchRepeatable(ctx, c.sizer, "", nil, c.body)
-	if contextMissing(err) {
+	if cluster.ContextMissing(err) {
 		return page, brokenCursor{err}
 	} else if err != nil {
 		return page, err
@@ -161,7 +161,7 @@ func (c *scrollCursor) advance(ctx context.Context) (page reply, err error) {
 		if page, err = c.reader.fetch(ctx, req, c.sizer.size); page.contextID != "" {
 			c.id = page.contextID
 		}
-		if err != nil && (c.sizer.shrinkAfter(err) || cluster.MayHaveApplied(err) || contextMissing(err)) {
+		if err != nil && (c.sizer.shrinkAfter(err) || cluster.MayHaveApplied(err) || cluster.ContextMissing(err)) {
 			return brokenCursor{err}
 		}
 		return err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -49,7 +48,7 @@ func (r *Reader) call(ctx context.Context, req cluster.Request, check func(body 
 	return r.client.Retry().Do(ctx, func() error {
 		response, err := r.send(ctx, req)
 		switch {
-		case cluster.HasType(err, "cluster_block_exception") && cluster.StatusOf(err) == http.StatusForbidden:
+		case cluster.BlockedOnPurpose(err):
 			return retry.Permanent(err) // someone set it, and searches may well be allowed
 		case err != nil || check == nil:
 			return err
@@ -68,14 +67,6 @@ func (r *Reader) get(ctx context.Context, path string, params url.Values, into a
 		return nil
 	})
 }
-
-// unavailable reports whether the server lacks an API or withholds it from this user.
-func unavailable(err error) bool {
-	status := cluster.StatusOf(err)
-	return (status/100 == 4 && status != http.StatusTooManyRequests || status == http.StatusNotImplemented) && !indexMissing(err)
-}
-
-func indexMissing(err error) bool { return cluster.HasType(err, "index_not_found_exception") }
 
 // searchRequest is a search of index, or of the body's point in time if index is empty.
 func searchRequest(index string, params url.Values, body search) cluster.Request {
@@ -124,10 +115,10 @@ func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string
 			case err == nil:
 				sizer.learn(page)
 				return nil
-			case contextMissing(err) && body.PIT != nil, hasAnyType(err, "too_many_clauses", "too_many_nested_clauses"):
+			case cluster.ContextMissing(err) && body.PIT != nil, cluster.TooManyClauses(err):
 				return retry.Permanent(err) // whatever status it came with
-			case contextMissing(err), hasAnyType(err, "shard_not_found_exception", "illegal_index_shard_state_exception"):
-				return retry.Transient(err) // a 404 for a shard that has just moved or closed
+			case cluster.ContextMissing(err), cluster.ShardMoved(err):
+				return retry.Transient(err)
 			case !sizer.shrinkAfter(err) || retry.IsTransient(err):
 				return err
 			}
@@ -135,14 +126,6 @@ func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string
 	})
 	return page, err
 }
-
-func hasAnyType(err error, types ...string) bool {
-	return slices.ContainsFunc(types, func(errorType string) bool { return cluster.HasType(err, errorType) })
-}
-
-func indexClosed(err error) bool { return cluster.HasType(err, "index_closed_exception") }
-
-func contextMissing(err error) bool { return cluster.HasType(err, "search_context_missing_exception") }
 
 // release closes a context on the server, also when ctx has ended.
 func (r *Reader) release(ctx context.Context, req cluster.Request) {
@@ -154,7 +137,7 @@ func (r *Reader) release(ctx context.Context, req cluster.Request) {
 		_, err := r.send(ctx, req)
 		return err
 	})
-	if err != nil && cluster.StatusOf(err) != http.StatusNotFound {
+	if err != nil && !cluster.NotFound(err) {
 		r.leftOpen.Do(func() {
 			r.opts.Warn(fmt.Sprintf("A search context could not be closed, and will expire within %v: %v", r.opts.KeepAlive, err))
 		})

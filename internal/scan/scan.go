@@ -108,7 +108,7 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 	group.Go(func() (err error) {
 		// Shards of other clusters are not listed.
 		if len(r.sort) == 0 && !r.server.Serverless && !strings.Contains(r.opts.Index, ":") {
-			if r.layout, err = r.listShards(ctx); unavailable(err) {
+			if r.layout, err = r.listShards(ctx); cluster.Withheld(err) {
 				return nil
 			}
 		}
@@ -142,7 +142,7 @@ func (r *Reader) refreshIfAllowed(ctx context.Context) error {
 		return nil
 	}
 	err := r.refresh(ctx, r.opts.Index, warn)
-	if unavailable(err) {
+	if cluster.Withheld(err) {
 		return warn(err)
 	}
 	return err
@@ -163,7 +163,7 @@ func (r *Reader) takeSample(ctx context.Context) (err error) {
 	if r.total = r.sample.total; limited {
 		r.total = min(r.total, int64(r.opts.Limit))
 	}
-	if cluster.StatusOf(err) == http.StatusBadRequest && (r.query != nil || r.sort != nil) && !indexClosed(err) {
+	if cluster.StatusOf(err) == http.StatusBadRequest && (r.query != nil || r.sort != nil) && !cluster.IndexClosed(err) {
 		return fmt.Errorf("the server refuses the search; check the query and the sort against the index's mapping: %w", err)
 	}
 	return err
@@ -180,7 +180,7 @@ func (r *Reader) newSizer() sizer {
 }
 
 func (r *Reader) explain(err error) error {
-	if indexMissing(err) {
+	if cluster.IndexMissing(err) {
 		return fmt.Errorf("the source index %q is not on %v; check its name, and that each pattern matches something: %w", r.opts.Index, r.client, err)
 	}
 	return err

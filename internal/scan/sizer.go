@@ -55,7 +55,7 @@ func (s *sizer) shrinkAfter(err error) bool {
 		window, _ := strconv.Atoi(match[1]) // an int32 on the server
 		s.ceiling = max(1, min(s.ceiling, window))
 		s.size = min(s.size, s.ceiling)
-	} else if errors.Is(err, cluster.ErrReplyTooLong) || cluster.HasType(err, "circuit_breaking_exception") {
+	} else if errors.Is(err, cluster.ErrReplyTooLong) || cluster.BreakerTripped(err) {
 		s.size, s.wary = max(1, s.size/8), true
 	}
 	return s.size < before

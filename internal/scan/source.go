@@ -30,7 +30,7 @@ func (r *Reader) checkSources(ctx context.Context) error {
 		}
 	}
 	err := r.get(ctx, cluster.Path(r.opts.Index, "_mapping"), url.Values{"filter_path": {"*.mappings._source"}}, &indices)
-	if unavailable(err) {
+	if cluster.Withheld(err) {
 		r.uncheckedSources.Do(func() {
 			r.opts.Warn("The mapping cannot be read, so fields that it leaves out of _source would go unnoticed: " + err.Error())
 		})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -132,7 +131,7 @@ const cannotTrack = "cannot be read with a checkpoint or followed"
 
 // unsupported explains the refusal of a request that reading by _seq_no cannot do without.
 func (c *changeReader) unsupported(err error, privilege string) error {
-	if !unavailable(err) || indexClosed(err) || cluster.StatusOf(err) == http.StatusUnauthorized {
+	if !cluster.Withheld(err) || cluster.IndexClosed(err) {
 		return err
 	}
 	return fmt.Errorf("%s on %v %s, which takes %s on it and a server that reports sequence numbers: %w", c.opts.Index, c.client, cannotTrack, privilege, err)

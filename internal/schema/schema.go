@@ -51,7 +51,7 @@ func Fetch(ctx context.Context, client *cluster.Client, index string) (*Schema, 
 		}
 		return nil
 	})
-	if cluster.StatusOf(err) == http.StatusForbidden {
+	if cluster.Forbidden(err) {
 		return nil, fmt.Errorf("reading the mapping of %s takes the privilege view_index_metadata: %w", index, err)
 	}
 	if err != nil {

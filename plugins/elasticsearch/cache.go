@@ -77,11 +77,11 @@ func (c *cache) prepare(ctx context.Context) error {
 		return err
 	}
 	_, err := c.client.Do(ctx, cluster.Request{Method: http.MethodHead, Path: cluster.Path(c.index)})
-	if cluster.StatusOf(err) == http.StatusNotFound {
+	if cluster.NotFound(err) {
 		_, err = c.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(c.index), Body: []byte(cacheIndex)})
 	}
 	// Without the right to look or to create, writing may still be allowed.
-	if err != nil && !cluster.HasType(err, "resource_already_exists_exception") && cluster.StatusOf(err) != http.StatusForbidden {
+	if err != nil && !cluster.IndexExists(err) && !cluster.Forbidden(err) {
 		return err
 	}
 	c.prepared = true
@@ -102,7 +102,7 @@ func (c *cache) do(ctx context.Context, method, endpoint, key string, body []byt
 func (c *cache) Get(ctx context.Context, key string) ([]byte, error) {
 	reply, err := c.do(ctx, http.MethodGet, "_doc", key, nil)
 	// Any other 404, such as a gateway's, must not look like a job that has yet to start.
-	if gjson.GetBytes(reply.Body, "found").Type == gjson.False || cluster.HasType(err, "index_not_found_exception") {
+	if gjson.GetBytes(reply.Body, "found").Type == gjson.False || cluster.IndexMissing(err) {
 		return nil, service.ErrKeyNotFound
 	}
 	if err != nil {

@@ -57,7 +57,7 @@ func (s *shaper) prepare(ctx context.Context, ops []bulk.Op) {
 func (s *shaper) reserve(ctx context.Context, index string) error {
 	update := cluster.Request{Method: http.MethodPut, Path: cluster.Path(index, "_mapping"), Body: []byte(s.shape.Reserved)}
 	_, err := s.client.Do(ctx, update)
-	if !cluster.HasType(err, "index_not_found_exception") {
+	if !cluster.IndexMissing(err) {
 		return err
 	}
 	// The first request would create the target, and could use up its fields at once.

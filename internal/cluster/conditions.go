@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// The questions that callers ask of a failure beyond its Class. The server's
+// names for its errors stand here and in classify, and nowhere else.
+
+// IndexMissing reports whether a name or pattern resolved to no index.
+func IndexMissing(err error) bool { return hasType(err, "index_not_found_exception") }
+
+// IndexClosed reports whether the index is there, but closed.
+func IndexClosed(err error) bool { return hasType(err, "index_closed_exception") }
+
+// IndexExists reports whether an index could not be created because it is there.
+func IndexExists(err error) bool { return hasType(err, "resource_already_exists_exception") }
+
+// InvalidIndexName reports whether no index can have the name.
+func InvalidIndexName(err error) bool { return hasType(err, "invalid_index_name_exception") }
+
+// ContextMissing reports whether a scroll or point in time has expired or lost its shard.
+func ContextMissing(err error) bool { return hasType(err, "search_context_missing_exception") }
+
+// ShardMoved reports the 404 for a shard that has just moved or closed.
+func ShardMoved(err error) bool {
+	return hasType(err, "shard_not_found_exception", "illegal_index_shard_state_exception")
+}
+
+// TooManyClauses reports a query that is too large, which some servers send as a 500.
+func TooManyClauses(err error) bool {
+	return hasType(err, "too_many_clauses", "too_many_nested_clauses")
+}
+
+// BreakerTripped reports whether the server stopped short of running out of memory.
+func BreakerTripped(err error) bool { return hasType(err, "circuit_breaking_exception") }
+
+// LacksPrivilege tells a refusal by the server's security in the parts of a reply that have no status.
+func LacksPrivilege(err error) bool { return hasType(err, "security_exception") }
+
+// BlockedOnPurpose tells a block that someone has set from one that the cluster will lift.
+func BlockedOnPurpose(err error) bool {
+	return hasType(err, "cluster_block_exception") && Forbidden(err)
+}
+
+// Forbidden reports a 403.
+func Forbidden(err error) bool { return StatusOf(err) == http.StatusForbidden }
+
+// NotFound reports a 404, whatever it is that is absent.
+func NotFound(err error) bool { return StatusOf(err) == http.StatusNotFound }
+
+// Withheld reports whether the server lacks an API, or keeps it or its subject
+// from this user, so that a caller may go on without the answer. Wrong
+// credentials, an outage and a missing index are none of that.
+func Withheld(err error) bool {
+	switch status := StatusOf(err); status {
+	case http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusRequestTimeout:
+		return false
+	default:
+		return (status/100 == 4 || status == http.StatusNotImplemented) && !IndexMissing(err)
+	}
+}
+
+// LacksAPI reports whether err says that the server has no such endpoint.
+func LacksAPI(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.Status == http.StatusGone || e.Status == http.StatusMethodNotAllowed ||
+		strings.Contains(e.Reason, "no handler found for uri"))
+}
+
+// hasType reports whether the server named one of the types as err or as one of its causes.
+func hasType(err error, types ...string) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && slices.ContainsFunc(types, e.has)
+}
