@@ -16,9 +16,6 @@ import (
 	"github.com/esferry/esferry/internal/retry"
 )
 
-// NoPipeline is the pipeline's name that skips the index's default one.
-const NoPipeline = "_none"
-
 type documentAddress struct {
 	Index   string `json:"_index"`
 	ID      string `json:"_id"`
@@ -93,7 +90,7 @@ func cannotCompare(conflict, cause error) error {
 
 // mayAddFields reports whether an ingest pipeline stands between op and the index.
 func (w *Writer) mayAddFields(op *Op, index string) bool {
-	if name := op.Options.Pipeline; name != "" && name != NoPipeline {
+	if name := op.Options.Pipeline; name != "" && name != cluster.NoPipeline {
 		return true
 	}
 	if known, ok := w.pipelines.Load(index); ok {
@@ -107,7 +104,7 @@ func (w *Writer) mayAddFields(op *Op, index string) bool {
 	})
 	has := false
 	for _, name := range gjson.GetBytes(reply.Body, "*.settings.index").Map() {
-		has = has || name.Str != NoPipeline
+		has = has || name.Str != cluster.NoPipeline
 	}
 	w.pipelines.Store(index, has)
 	return has

@@ -153,7 +153,7 @@ func (g *guard) undoRepeats(watch watch, answers []answer) error {
 	var overtaken []int
 	for _, i := range watch.positions {
 		a := &answers[i]
-		if a.status == http.StatusCreated && strings.HasPrefix(a.StoredIndex, ".ds-") &&
+		if a.status == http.StatusCreated && cluster.IsBackingIndex(a.StoredIndex) &&
 			(watch.view == nil || !slices.Contains(watch.view.indices, a.StoredIndex)) {
 			overtaken = append(overtaken, i)
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/esferry/esferry/internal/adapter"
-	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/migrate"
 	"github.com/esferry/esferry/internal/scan"
@@ -76,7 +75,7 @@ func (p copyPlan) indexOutput() section {
 	// What comes from an index or a dump has been through its ingest pipeline.
 	switch p.source.kind {
 	case indexEndpoint:
-		fields["pipeline"] = bulk.NoPipeline
+		fields["pipeline"] = cluster.NoPipeline
 	case fileEndpoint:
 		fields["pipeline"] = "${! @" + adapter.MetaPipeline + ` | "" }`
 	}

@@ -42,7 +42,7 @@ func repair(c *cli.Context, env *service.Environment, comparison *verify.Compari
 	if err != nil {
 		return err
 	}
-	output := section{"index": "${! @" + adapter.MetaIndex + " }", "pipeline": bulk.NoPipeline, "refresh": "at_end"}
+	output := section{"index": "${! @" + adapter.MetaIndex + " }", "pipeline": cluster.NoPipeline, "refresh": "at_end"}
 	with(output, "rate", c.Uint("rate"))
 	return runPipeline(env, section{
 		"input":  section{inputName: section{}},

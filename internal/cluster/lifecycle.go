@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -69,13 +68,6 @@ func (s Server) ShardSettings(shards, replicas int) Object {
 		return Object{}
 	}
 	return Object{"number_of_shards": fmt.Sprint(shards), "number_of_replicas": fmt.Sprint(replicas)}
-}
-
-// Matches reports whether name fits a pattern in which * stands for any text.
-func Matches(pattern, name string) bool {
-	expression := strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")
-	matched, _ := regexp.MatchString("^"+expression+"$", name) // fails only on broken UTF-8, which names nothing
-	return matched
 }
 
 // limits names those of r's limits that are set.

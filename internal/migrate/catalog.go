@@ -74,7 +74,7 @@ func Describe(ctx context.Context, client *cluster.Client, expression string) (C
 		DataStream         string `json:"data_stream"`
 	}
 	// A server describes no index of a remote cluster.
-	remote := strings.Contains(expression, ":") && !strings.Contains(expression, "<")
+	remote := cluster.NamesRemote(expression)
 	if !remote {
 		err = get(ctx, client, cluster.Path(expression), nil, &indices)
 	}

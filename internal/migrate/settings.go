@@ -16,7 +16,6 @@ type Settings map[string]any
 const (
 	finalPipeline   = "index.final_pipeline"
 	defaultPipeline = "index.default_pipeline"
-	noPipeline      = "_none"
 )
 
 func flatten(nested object) Settings {
@@ -37,7 +36,7 @@ func flatten(nested object) Settings {
 
 // pipeline is the ingest pipeline that a setting names, if any.
 func (s Settings) pipeline(setting string) string {
-	if name, _ := s[setting].(string); name != noPipeline {
+	if name, _ := s[setting].(string); name != cluster.NoPipeline {
 		return name
 	}
 	return ""
@@ -87,7 +86,7 @@ func (s Settings) portable(target cluster.Server, hasPipeline func(name string) 
 		}
 		switch value := s[name]; {
 		case target.Serverless && within(name, "number_of_shards", "number_of_replicas", "auto_expand_replicas"):
-		case why == "" || (name == finalPipeline && value == noPipeline):
+		case why == "" || (name == finalPipeline && value == cluster.NoPipeline):
 			kept[name] = value
 		case value != nil && value != "" && value != "false":
 			byHand = append(byHand, omission(name, value, why))

@@ -56,7 +56,7 @@ func FindTarget(ctx context.Context, client *cluster.Client, name string) (Targe
 	}
 	for index, described := range gjson.ParseBytes(reply.Body).ForEach {
 		found.indices = append(found.indices, concreteIndex{index.Str, described.Get("settings.index.uuid").Str})
-		if pipeline := described.Get("settings." + finalPipeline).Str; pipeline != "" && pipeline != noPipeline {
+		if pipeline := described.Get("settings." + finalPipeline).Str; pipeline != "" && pipeline != cluster.NoPipeline {
 			found.finalPipelines = append(found.finalPipelines, pipeline)
 		}
 	}

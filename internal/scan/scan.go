@@ -9,7 +9,6 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -107,7 +106,7 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 	group.Go(func() error { return r.checkSources(ctx) })
 	group.Go(func() (err error) {
 		// Shards of other clusters are not listed.
-		if len(r.sort) == 0 && !r.server.Serverless && !strings.Contains(r.opts.Index, ":") {
+		if len(r.sort) == 0 && !r.server.Serverless && !cluster.NamesRemote(r.opts.Index) {
 			if r.layout, err = r.listShards(ctx); cluster.Withheld(err) {
 				return nil
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/rawjson"
 	"github.com/esferry/esferry/internal/scan"
 )
@@ -33,7 +34,7 @@ func (m messageMaker) batch(hits []scan.Hit) service.MessageBatch {
 		msg := service.NewMessage(body)
 		msg.MetaSetMut(adapter.MetaID, hit.ID)
 		msg.MetaSetMut(adapter.MetaIndex, index)
-		msg.MetaSetMut(adapter.MetaPipeline, "_none")
+		msg.MetaSetMut(adapter.MetaPipeline, cluster.NoPipeline)
 		if hit.Routing != "" {
 			msg.MetaSetMut(adapter.MetaRouting, hit.Routing)
 		}
