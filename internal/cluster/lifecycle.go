@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -60,14 +62,6 @@ func (s Server) Lifecycle() (Lifecycle, error) {
 		return ism{}, nil
 	}
 	return ilm{}, nil
-}
-
-// ShardSettings are the settings below `index` that size an index, where the server allows that.
-func (s Server) ShardSettings(shards, replicas int) Object {
-	if s.Serverless {
-		return Object{}
-	}
-	return Object{"number_of_shards": fmt.Sprint(shards), "number_of_replicas": fmt.Sprint(replicas)}
 }
 
 // limits names those of r's limits that are set.
@@ -207,3 +201,16 @@ func (ism) Reaches(body []byte, stream string) bool {
 }
 
 func (ism) IndexSettings(string) Object { return nil } // the policy names its streams itself
+
+// ManagedIndices gives the ISM policy of each index of an expression, which
+// their settings need not show. It is empty where the server does not tell.
+func (c *Client) ManagedIndices(ctx context.Context, expression string) map[string]string {
+	policies := map[string]string{}
+	if server, err := c.Server(ctx); err == nil && server.Flavor == OpenSearch {
+		reply, _ := c.Send(ctx, Request{Method: http.MethodGet, Path: Path("_plugins", "_ism", "explain", expression)})
+		for index, state := range gjson.ParseBytes(reply.Body).ForEach {
+			policies[index.Str] = state.Get("policy_id").Str
+		}
+	}
+	return policies
+}

@@ -4,13 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
-
-	"github.com/esferry/esferry/internal/cluster"
 )
 
 // Report is the plan in words, for a dry run.
@@ -64,19 +59,6 @@ func (s *Step) summary() string {
 	return action
 }
 
-// managedIndices gives the ISM policy of each of the source's indices, which
-// their settings need not show. It is empty where the source does not tell.
-func (m *Migration) managedIndices(ctx context.Context) map[string]string {
-	policies := map[string]string{}
-	if m.Source != nil && m.Catalog.Flavor == cluster.OpenSearch {
-		reply, _ := m.Source.Send(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_plugins", "_ism", "explain", m.Expression)})
-		for index, state := range gjson.ParseBytes(reply.Body).ForEach {
-			policies[index.Str] = state.Get("policy_id").Str
-		}
-	}
-	return policies
-}
-
 // Bootstrap is the step's settings and mappings as JSON, for a pipeline that creates
 // the target itself. Each is empty where the target's own template should decide.
 func (s *Step) Bootstrap() (settings, mappings, aliases string) {
@@ -91,4 +73,11 @@ func (s *Step) Bootstrap() (settings, mappings, aliases string) {
 		return string(encode(value))
 	}
 	return text(len(d.Settings), d.Settings), text(len(d.Mappings), d.Mappings), text(len(d.Aliases), d.Aliases)
+}
+
+func (m *Migration) managedIndices(ctx context.Context) map[string]string {
+	if m.Source == nil {
+		return nil
+	}
+	return m.Source.ManagedIndices(ctx, m.Expression)
 }

@@ -85,7 +85,7 @@ func (s Settings) portable(target cluster.Server, hasPipeline func(name string) 
 			why = "the target has no such ingest pipeline"
 		}
 		switch value := s[name]; {
-		case target.Serverless && within(name, "number_of_shards", "number_of_replicas", "auto_expand_replicas"):
+		case target.ManagesShards() && within(name, "number_of_shards", "number_of_replicas", "auto_expand_replicas"):
 		case why == "" || (name == finalPipeline && value == cluster.NoPipeline):
 			kept[name] = value
 		case value != nil && value != "" && value != "false":

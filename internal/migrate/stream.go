@@ -87,9 +87,9 @@ func describeStreams(ctx context.Context, client *cluster.Client, catalog Catalo
 	return nil
 }
 
-// describeStreamAliases is for Elasticsearch, where a stream has aliases of its own.
+// describeStreamAliases replaces the aliases of the backing indices, which are not the stream's.
 func describeStreamAliases(ctx context.Context, client *cluster.Client, flavor cluster.Flavor, d *Definition) error {
-	if d.Aliases = nil; flavor != cluster.Elasticsearch {
+	if d.Aliases = nil; !flavor.HasStreamAliases() {
 		return nil
 	}
 	var holders map[string]struct{ Aliases map[string]object }
@@ -186,9 +186,9 @@ func (m *Migration) planStream(ctx context.Context, s *Step, own *Template, temp
 		template, stream.Components = nil, nil
 	}
 	switch {
-	case m.server.OSS:
+	case !m.server.HasDataStreams():
 		s.Problems = append(s.Problems, fmt.Sprintf("it is a data stream, which this build of %v lacks", m.server))
-	case m.server.Flavor == cluster.Elasticsearch && cmp.Or(stream.Timestamp, usualTimestamp) != usualTimestamp:
+	case m.server.FixesTimestampField() && cmp.Or(stream.Timestamp, usualTimestamp) != usualTimestamp:
 		s.Problems = append(s.Problems, fmt.Sprintf("its timestamp field is %s, and %v takes only %s", stream.Timestamp, m.server, usualTimestamp))
 	case template == nil && own.makesStreams():
 		if stream.Template == nil || stream.Template.Name != own.Name {
@@ -213,7 +213,7 @@ func (m *Migration) planStream(ctx context.Context, s *Step, own *Template, temp
 func (m *Migration) portableTemplate(ctx context.Context, s *Step, t Template) *Template {
 	content := &t.Body.Template
 	content.Settings = m.portable(ctx, s, content.Settings)
-	if content.Lifecycle != nil && !m.server.AtLeast(cluster.Elasticsearch, 8, 11) {
+	if content.Lifecycle != nil && !m.server.HasStreamLifecycle() {
 		s.note(omission("the stream's lifecycle", string(encode(content.Lifecycle)), "the target has no such thing"))
 		content.Lifecycle = nil
 	}

@@ -31,7 +31,7 @@ type changeReader struct {
 }
 
 func (r *Reader) planChanges(ctx context.Context) (err error) {
-	if r.server.Serverless || cluster.NamesRemote(r.opts.Index) {
+	if r.server.ManagesShards() || cluster.NamesRemote(r.opts.Index) {
 		return fmt.Errorf("%s on %v %s: serverless and remote clusters report no sequence numbers", r.opts.Index, r.server, cannotTrack)
 	}
 	c := &changeReader{Reader: r, position: r.opts.From.clone(), absent: map[string]bool{}}

@@ -106,7 +106,7 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 	group.Go(func() error { return r.checkSources(ctx) })
 	group.Go(func() (err error) {
 		// Shards of other clusters are not listed.
-		if len(r.sort) == 0 && !r.server.Serverless && !cluster.NamesRemote(r.opts.Index) {
+		if len(r.sort) == 0 && !r.server.ManagesShards() && !cluster.NamesRemote(r.opts.Index) {
 			if r.layout, err = r.listShards(ctx); cluster.Withheld(err) {
 				return nil
 			}
@@ -133,7 +133,7 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 }
 
 func (r *Reader) refreshIfAllowed(ctx context.Context) error {
-	if r.opts.SkipRefresh || r.server.Serverless {
+	if r.opts.SkipRefresh || r.server.ManagesShards() {
 		return nil
 	}
 	warn := func(err error) error {
