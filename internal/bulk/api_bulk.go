@@ -13,20 +13,16 @@ import (
 	"github.com/esferry/esferry/internal/rawjson"
 )
 
-// Without the status, items that succeeded would vanish from the reply.
-const (
-	outcomeFilter = "items.*.status,items.*.error,items.*.failure_store"
-	detailsFilter = outcomeFilter + ",items.*._index,items.*._id,items.*.result,items.*._version"
-)
+const detailsFilter = cluster.BulkOutcomes + ",items.*._index,items.*._id,items.*.result,items.*._version"
 
 var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (w *Writer) sendBulk(ops []*Op) ([]answer, error) {
-	req := cluster.Request{Method: http.MethodPost, Path: "/_bulk", ContentType: cluster.NDJSON, Query: url.Values{"filter_path": {outcomeFilter}}}
+	req := cluster.Request{Method: http.MethodPost, Path: "/_bulk", ContentType: cluster.NDJSON, Query: url.Values{"filter_path": {cluster.BulkOutcomes}}}
 	if w.conf.Details {
 		req.Query.Set("filter_path", detailsFilter)
 	} else if slices.ContainsFunc(ops, func(op *Op) bool { return op.watched }) {
-		req.Query.Set("filter_path", outcomeFilter+",items.*._index")
+		req.Query.Set("filter_path", cluster.BulkOutcomes+",items.*._index")
 	}
 	if w.conf.Refresh != "" {
 		req.Query.Set("refresh", w.conf.Refresh)

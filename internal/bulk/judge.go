@@ -1,7 +1,6 @@
 package bulk
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -53,12 +52,6 @@ func readAnswer(item gjson.Result, status int) answer {
 	return a
 }
 
-// attemptsAt500 bounds the retries of an item that the server fails with an
-// internal error, which is as often the document's fault as the server's.
-const attemptsAt500 = 6
-
-var errDiverted = errors.New("the server refused the document and put it into the failure store, where its reason is")
-
 // judge gives op its result and returns nil, or returns why op has none yet.
 func (op *Op) judge(a *answer) error {
 	op.Status, op.Details = a.status, a.Details
@@ -66,7 +59,7 @@ func (op *Op) judge(a *answer) error {
 	absent := a.status == http.StatusNotFound && (a.failure == nil || cluster.IndexMissing(a.failure))
 	switch {
 	case a.diverted:
-		op.Reject(errDiverted)
+		op.Reject(cluster.ErrDiverted)
 	case a.failure == nil && a.status/100 == 2:
 		op.Outcome = Written
 	case absent && op.Action == Delete, a.alreadySo, conflict && op.Options.Version != nil:
@@ -96,7 +89,7 @@ func (op *Op) judgeTransient(a *answer) error {
 	switch {
 	case op.repeat == accumulates:
 		op.Reject(cluster.OutcomeUnknown(a.failure))
-	case op.errors500 == attemptsAt500:
+	case op.errors500 == cluster.AttemptsAt500:
 		op.Reject(a.failure)
 	default:
 		return a.failure

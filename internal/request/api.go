@@ -86,14 +86,12 @@ func isPlainUpdate(body []byte) bool {
 	return !gjson.GetBytes(body, "script").Exists() && !gjson.GetBytes(body, "upsert").Exists()
 }
 
-var errDiverted = errors.New("the server refused the document and put it into the failure store, where its reason is")
-
 // hiddenFailure finds a failure of part of the work, which a reply's status does not show.
 func (a api) hiddenFailure(reply gjson.Result) error {
 	var failures []gjson.Result
 	switch {
 	case a.is("_doc", "_create") && reply.Get("failure_store").Str == "used":
-		return errDiverted
+		return cluster.ErrDiverted
 	case a.is("_mget", "_mtermvectors"):
 		failures = reply.Get("docs.#(error)#.error").Array()
 	case a.isByQuery():

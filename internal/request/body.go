@@ -176,7 +176,7 @@ func withOutcomes(t Target) url.Values {
 	case !t.query.Has("filter_path"):
 		return t.query
 	case t.api.is("_bulk"):
-		needed = "items.*.status,items.*.error,items.*.failure_store"
+		needed = cluster.BulkOutcomes
 	case t.api.is("_msearch"):
 		needed = "responses.status,responses.error"
 	case t.api.isByQuery():

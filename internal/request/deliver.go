@@ -15,9 +15,6 @@ import (
 	"github.com/esferry/esferry/internal/retry"
 )
 
-// attemptsAt500 bounds the retries after an internal error, which is as often the call's fault as the server's.
-const attemptsAt500 = 6
-
 var errSplit = errors.New("the call must be split")
 
 // answer is what one attempt heard about one operation.
@@ -116,7 +113,7 @@ func readItems(t Target, reply gjson.Result, ops []*Operation) ([]answer, error)
 		case failure.Exists(), a.status/100 != 2:
 			a.failure = cluster.ItemError(a.status, failure)
 		case item.Get("failure_store").Str == "used":
-			a.failure = errDiverted
+			a.failure = cluster.ErrDiverted
 		default:
 			a.failure = t.api.hiddenFailure(item)
 		}
@@ -188,7 +185,7 @@ func (op *Operation) judge(t Target, a answer) error {
 		return retry.Permanent(a.failure)
 	case lost && !op.repeatable:
 		op.reject(cluster.OutcomeUnknown(a.failure))
-	case retry.IsTransient(a.failure) && op.errors500 < attemptsAt500:
+	case retry.IsTransient(a.failure) && op.errors500 < cluster.AttemptsAt500:
 		op.uncertain = op.uncertain || lost
 		return a.failure
 	case op.uncertain && !t.onlyReads() && (absent || a.status == http.StatusConflict || strings.Contains(a.failure.Error(), "already exists")):
