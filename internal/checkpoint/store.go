@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
+
+	"github.com/esferry/esferry/internal/disk"
 )
 
 // Store is the place where one checkpoint is kept.
@@ -47,20 +47,7 @@ func (f File) Save(_ context.Context, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(pending))
 	}
-	return syncDirectory(filepath.Dir(pending))
+	return disk.SyncName(string(f))
 }
 
 func (f File) String() string { return string(f) }
-
-// syncDirectory makes a rename durable. Windows journals renames, and cannot
-// sync a directory.
-func syncDirectory(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}

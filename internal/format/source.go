@@ -199,37 +199,3 @@ func (c countingReader) Read(p []byte) (int, error) {
 	c.count.Add(int64(n))
 	return n, err
 }
-
-// spool is a temporary file for what must be gone through twice.
-type spool struct {
-	file   *os.File
-	size   int64
-	linked bool
-}
-
-// newSpool makes a spool in dir, or for "" in the system's temporary directory.
-func newSpool(dir string) (*spool, error) {
-	f, err := os.CreateTemp(dir, ".esferry-*.tmp")
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a temporary file for a table: %w", err)
-	}
-	// Without a name it goes with the process, however that ends. Windows refuses this.
-	return &spool{file: f, linked: os.Remove(f.Name()) != nil}, nil
-}
-
-func (s *spool) write(data []byte) error {
-	n, err := s.file.Write(data)
-	if s.size += int64(n); err != nil {
-		return fmt.Errorf("cannot keep a table in a temporary file: %w", err)
-	}
-	return nil
-}
-
-func (s *spool) reader() io.Reader { return io.NewSectionReader(s.file, 0, s.size) }
-
-func (s *spool) close() {
-	s.file.Close()
-	if s.linked {
-		os.Remove(s.file.Name())
-	}
-}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/esferry/esferry/internal/disk"
 )
 
 // Mode says what becomes of a file that exists.
@@ -191,7 +193,9 @@ func (t *target) openInPlace(first []byte) error {
 		return cannot("write", t.name, err)
 	}
 	t.file = f
-	syncDirectory(t.path)
+	if err := disk.SyncName(t.path); err != nil {
+		return cannot("write", t.name, err)
+	}
 	if err := t.cutExcess(); err != nil {
 		return cannot("write", t.name, err)
 	}
@@ -269,7 +273,9 @@ func (t *target) commit() error {
 	}
 	if err == nil && replace {
 		err = os.Rename(t.file.Name(), t.path)
-		syncDirectory(t.path)
+	}
+	if err == nil && replace {
+		err = disk.SyncName(t.path)
 	}
 	if err != nil {
 		return cannot("write", t.name, err)
@@ -288,12 +294,4 @@ func (t *target) close() {
 		os.Remove(t.file.Name())
 	}
 	t.file = nil
-}
-
-// syncDirectory makes a new name durable, where the system can sync a directory.
-func syncDirectory(path string) {
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync()
-		dir.Close()
-	}
 }

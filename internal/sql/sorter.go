@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
+	"github.com/esferry/esferry/internal/disk"
 	"github.com/esferry/esferry/internal/scan"
 )
 
@@ -42,7 +42,7 @@ type sorter struct {
 
 // run is a sorted temporary file, with its next record.
 type run struct {
-	file    *os.File
+	file    *disk.Scratch
 	decoder *gob.Decoder
 	head    record
 	ended   bool
@@ -83,11 +83,10 @@ func (s *sorter) spill() error {
 	for from >= mergeWidth && s.runs[from-mergeWidth].merges == merges {
 		from, merges = from-mergeWidth, merges+1
 	}
-	file, err := os.CreateTemp("", "esferry-sort-")
+	file, err := disk.NewScratch("")
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(file.Name()) // so that a kill leaves nothing; Windows refuses, and close removes it
 	merged := &sorter{records: s.records, runs: slices.Clone(s.runs[from:])}
 	defer merged.close()
 	next := &run{file: file, merges: merges}
@@ -147,8 +146,7 @@ func (s *sorter) drain(before key, emit func(record) error) error {
 // close empties the sorter, which may then be used again.
 func (s *sorter) close() {
 	for _, r := range s.runs {
-		_ = r.file.Close() // nothing in it is needed any more
-		_ = os.Remove(r.file.Name())
+		r.file.Discard()
 	}
 	s.records, s.bytes, s.runs = s.records[:0], 0, nil
 }

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
-	"os"
+
+	"github.com/esferry/esferry/internal/disk"
 )
 
 const (
@@ -23,7 +24,7 @@ type pile struct {
 	limit, depth int
 	seed         maphash.Seed
 	memory       []byte // entries, each after its length
-	files        []*os.File
+	files        []*disk.Scratch
 }
 
 func newPile(limit, depth int) *pile {
@@ -40,11 +41,10 @@ func (p *pile) add(encoded []byte) error {
 
 func (p *pile) spill() error {
 	for len(p.files) < fanOut {
-		file, err := os.CreateTemp("", "esferry-verify-")
+		file, err := disk.NewScratch("")
 		if err != nil {
 			return fmt.Errorf("a comparison this large needs temporary files: %w", err)
 		}
-		_ = os.Remove(file.Name()) // where the system allows it, even a kill then leaves nothing
 		p.files = append(p.files, file)
 	}
 	writers := make([]*bufio.Writer, fanOut)
@@ -83,7 +83,7 @@ func (p *pile) eachPart(visit func(entries []byte) error) error {
 	return nil
 }
 
-func (p *pile) eachPartOf(file *os.File, visit func([]byte) error) error {
+func (p *pile) eachPartOf(file *disk.Scratch, visit func([]byte) error) error {
 	part := newPile(p.limit, p.depth+1)
 	defer part.close()
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
@@ -109,7 +109,6 @@ func (p *pile) eachPartOf(file *os.File, visit func([]byte) error) error {
 
 func (p *pile) close() {
 	for _, file := range p.files {
-		_ = file.Close()
-		_ = os.Remove(file.Name())
+		file.Discard()
 	}
 }
