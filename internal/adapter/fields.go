@@ -90,7 +90,7 @@ func (f *Fields) OneOf(name string, choices ...string) string {
 
 // Text reads an interpolated string.
 func (f *Fields) Text(path ...string) *Text {
-	text, err := FieldText(f.conf, path...)
+	text, err := fieldText(f.conf, path...)
 	if err != nil && f.err == nil {
 		f.err = err
 	}

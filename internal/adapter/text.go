@@ -25,8 +25,8 @@ type textPart struct {
 	shortcut shortcut // nil unless the expression is simple
 }
 
-// FieldText reads an interpolated field. One that is absent is the empty text.
-func FieldText(conf *service.ParsedConfig, path ...string) (*Text, error) {
+// fieldText reads an interpolated field. One that is absent is the empty text.
+func fieldText(conf *service.ParsedConfig, path ...string) (*Text, error) {
 	if !conf.Contains(path...) {
 		return &Text{}, nil
 	}

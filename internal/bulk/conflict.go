@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/rawjson"
 	"github.com/esferry/esferry/internal/retry"
 )
 
@@ -77,7 +78,7 @@ func (w *Writer) compare(op *Op, a *answer, index string, stored gjson.Result) {
 		a.failure = retry.Transient(fmt.Errorf("%w; that document is gone again", a.failure))
 	case len(source) == 0:
 		a.failure = cannotCompare(a.failure, errors.New("it has no _source"))
-	case SameDocument(source, op.Body), contains(source, op.Body) && w.mayAddFields(op, index):
+	case sameDocument(source, op.Body), contains(source, op.Body) && w.mayAddFields(op, index):
 		a.alreadySo = true
 	default:
 		a.failure = fmt.Errorf("%w; the stored document differs from this one", a.failure)
@@ -110,23 +111,15 @@ func (w *Writer) mayAddFields(op *Op, index string) bool {
 	return has
 }
 
-// SameDocument reports whether two JSON texts differ at most in key order, whitespace and escapes.
-func SameDocument(a, b []byte) bool {
+// sameDocument reports whether two JSON texts differ at most in key order, whitespace and escapes.
+func sameDocument(a, b []byte) bool {
 	return bytes.Equal(a, b) || (contains(a, b) && contains(b, a))
 }
 
 // contains reports whether the object whole has every field of part, with the same value.
 func contains(whole, part []byte) bool {
-	wholeValue, wholeErr := decode(whole)
-	partValue, partErr := decode(part)
-	return wholeErr == nil && partErr == nil && containsValue(wholeValue, partValue)
-}
-
-func decode(text []byte) (value any, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	err = decoder.Decode(&value)
-	return value, err
+	var wholeValue, partValue any
+	return rawjson.Decode(whole, &wholeValue) == nil && rawjson.Decode(part, &partValue) == nil && containsValue(wholeValue, partValue)
 }
 
 func containsValue(whole, part any) bool {

@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 const (
@@ -112,7 +114,7 @@ func (c gathered) display() string {
 	case len(c.values) > 1 || c.listed:
 		return "[" + string(bytes.Join(c.values, []byte(","))) + "]"
 	case c.values[0][0] == '"':
-		return string(unquote(c.values[0]))
+		return string(rawjson.Unquote(c.values[0]))
 	}
 	return string(c.values[0])
 }

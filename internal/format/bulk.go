@@ -27,7 +27,7 @@ func splitAction(v value) (action string, fields []byte, ok bool) {
 	if v.err != nil {
 		return "", nil, false
 	}
-	for key, value := range members(v.text) {
+	for key, value := range rawjson.Members(v.text) {
 		known := slices.Index(bulkActions, string(key))
 		if ok || known < 0 || value[0] != '{' {
 			return "", nil, false
@@ -49,7 +49,7 @@ func startsBulk(s *splitter, i int) bool {
 		return false
 	}
 	known := true
-	for key := range members(fields) {
+	for key := range rawjson.Members(fields) {
 		switch name := string(key); name {
 		case "_id", "_index", "_type":
 			return true
@@ -144,7 +144,7 @@ func (d bulkDecoder) skipBroken(head value, action string, cause error) (Record,
 func actionMeta(action string, fields []byte) (Meta, error) {
 	meta := Meta{Action: action}
 	var options []byte
-	for key, value := range members(fields) {
+	for key, value := range rawjson.Members(fields) {
 		var err error
 		switch string(key) {
 		case "_id":
@@ -182,7 +182,7 @@ func appendOptions(dst []byte, meta *Meta) ([]byte, error) {
 		if err != nil {
 			return dst, fmt.Errorf("the options: %w", err)
 		}
-		for key, value := range members(options) {
+		for key, value := range rawjson.Members(options) {
 			if string(key) == "pipeline" {
 				pipeline = ""
 			}

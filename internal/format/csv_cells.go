@@ -54,13 +54,13 @@ func (r reading) takesJSON(text []byte) bool {
 	if r == structured || text[0] == '{' {
 		return r == structured
 	}
-	for element := range elements(text) {
+	for element := range rawjson.Elements(text) {
 		var like bool
 		switch element[0] {
 		case 'n':
 			like = true
 		case '"':
-			like = r == plainText || (r == dayFirst || r == monthFirst) && isISODate(unquote(element))
+			like = r == plainText || (r == dayFirst || r == monthFirst) && isISODate(rawjson.Unquote(element))
 		case 't', 'f':
 			like = r == boolean
 		case '{', '[':

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 // columnSet lays documents out in columns, which are dotted paths.
@@ -82,7 +84,7 @@ func (s *columnSet) gather(document []byte, grow bool) error {
 
 func (s *columnSet) gatherObject(object []byte, grow, listed bool, depth int) {
 	prefix := len(s.path)
-	for key, value := range members(object) {
+	for key, value := range rawjson.Members(object) {
 		s.path = append(s.path[:prefix], key...)
 		s.gatherValue(value, grow, listed, depth)
 	}
@@ -90,7 +92,7 @@ func (s *columnSet) gatherObject(object []byte, grow, listed bool, depth int) {
 
 func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
 	at, known := s.at[string(s.path)]
-	empty := isNull(value) || value[0] == '{' && value[nextToken(value, 1)] == '}'
+	empty := isNull(value) || rawjson.IsEmptyObject(value)
 	parent := (value[0] == '{' || value[0] == '[' || empty) && s.parents[string(s.path)] && !s.whole[string(s.path)]
 	// A hollow column does not settle whether its field is an object.
 	open := !known || grow && s.hollow[string(s.path)]
@@ -103,7 +105,7 @@ func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
 		s.gatherObject(value, grow, listed, depth+1)
 		placed = true
 	case value[0] == '[' && parent && holdsObjects(value):
-		for element := range elements(value) {
+		for element := range rawjson.Elements(value) {
 			s.path = append(s.path[:length], '.')
 			s.gatherObject(element, grow, true, depth+1)
 		}
@@ -129,7 +131,7 @@ func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
 }
 
 func holdsObjects(array []byte) bool {
-	for element := range elements(array) {
+	for element := range rawjson.Elements(array) {
 		if element[0] != '{' && !isNull(element) {
 			return false
 		}
@@ -165,7 +167,7 @@ func (e *rowEncoder) appendRow(dst []byte, cells []gathered) []byte {
 		case len(c.values) > 1 || c.listed:
 			dst = e.appendCell(dst, slices.Concat([]byte("["), bytes.Join(c.values, []byte(",")), []byte("]")), false)
 		case c.values[0][0] == '"':
-			text := unquote(c.values[0])
+			text := rawjson.Unquote(c.values[0])
 			// In a table of one column, any separator could be taken for the table's.
 			dst = e.appendText(dst, text, e.passesForValue(text) || len(cells) == 1 && bytes.ContainsAny(text, separators))
 		default:

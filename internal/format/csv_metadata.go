@@ -60,7 +60,7 @@ func plainDocument(r *Record) ([]byte, error) {
 	document := []byte{'{'}
 	for name := range strings.SplitSeq(r.Columns, ",") {
 		switch value := r.metadataOf(name); {
-		case value == nil || member(body, name) != nil:
+		case value == nil || rawjson.Member(body, name) != nil:
 		case *value == "":
 			document = append(appendKey(document, name), "null"...)
 		default:

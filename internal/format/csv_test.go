@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
@@ -48,7 +50,7 @@ func readColumn(t *testing.T, separator string, cells ...string) (values, proble
 	got := readText(t, "in.csv", "k"+separator+"v\nx"+separator+strings.Join(cells, "\nx"+separator))
 	var list []string
 	for _, r := range got.records {
-		list = append(list, string(member(r.Body, "v")))
+		list = append(list, string(rawjson.Member(r.Body, "v")))
 	}
 	return strings.Join(list, " "), got.problems()
 }

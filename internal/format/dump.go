@@ -14,7 +14,7 @@ const noPipeline = "_none"
 // isDumpLine reports whether an object is a search hit and nothing more.
 func isDumpLine(object []byte) bool {
 	var source, placed, extras bool
-	for key, value := range members(object) {
+	for key, value := range rawjson.Members(object) {
 		switch string(key) {
 		case "_source":
 			source = value[0] == '{'
@@ -55,7 +55,7 @@ func (d *dumpDecoder) next() (Record, error) {
 
 func (d *dumpDecoder) unwrap(line []byte) (Record, error) {
 	r := Record{Meta: Meta{Action: actionIndex, Pipeline: noPipeline}}
-	for key, value := range members(line) {
+	for key, value := range rawjson.Members(line) {
 		var err error
 		switch string(key) {
 		case "_source":
@@ -70,7 +70,7 @@ func (d *dumpDecoder) unwrap(line []byte) (Record, error) {
 		case "_routing":
 			r.Routing, err = scalarText(value)
 		case "fields":
-			if routing := member(value, "_routing"); routing != nil && r.Routing == "" {
+			if routing := rawjson.Member(value, "_routing"); routing != nil && r.Routing == "" {
 				r.Routing, err = scalarText(onlyElement(routing))
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 const (
@@ -73,13 +75,13 @@ func (f *field) observe(value []byte, count *fieldCount, depth int) {
 	case '"':
 		f.kinds |= textKind(value[1 : len(value)-1])
 	case '[':
-		for element := range elements(value) {
+		for element := range rawjson.Elements(value) {
 			f.observe(element, count, depth+1)
 		}
 	case '{':
 		f.kinds |= kindObject
 		place := 0
-		for key, member := range members(value) {
+		for key, member := range rawjson.Members(value) {
 			// Keys mostly come in the same order, which saves hashing them.
 			if place < len(f.children) && f.children[place].name == string(key) {
 				f.children[place].observe(member, count, depth+1)

@@ -1,118 +1,21 @@
 package format
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
-	"iter"
 
 	"github.com/esferry/esferry/internal/rawjson"
 )
 
-// The functions here take JSON that has been checked, and return slices of it.
-// gjson would copy every document to walk it.
-
-// members yields the keys, unescaped, and the values of an object.
-func members(object []byte) iter.Seq2[[]byte, []byte] {
-	return func(yield func(key, value []byte) bool) {
-		if object[0] != '{' {
-			return
-		}
-		for i := nextToken(object, 1); object[i] != '}'; {
-			keyEnd := stringEnd(object, i)
-			start := nextToken(object, keyEnd)
-			end := valueEnd(object, start)
-			if !yield(unquote(object[i:keyEnd]), object[start:end:end]) {
-				return
-			}
-			i = nextToken(object, end)
-		}
-	}
-}
-
-// elements yields the values of an array.
-func elements(array []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for i := nextToken(array, 1); array[i] != ']'; {
-			end := valueEnd(array, i)
-			if !yield(array[i:end:end]) {
-				return
-			}
-			i = nextToken(array, end)
-		}
-	}
-}
-
-// member returns the value of a key, or nil.
-func member(object []byte, name string) []byte {
-	for key, value := range members(object) {
-		if string(key) == name {
-			return value
-		}
-	}
-	return nil
-}
+// The functions here take JSON that has been checked.
 
 // onlyElement unwraps an array, as the server puts one around stored fields.
 func onlyElement(value []byte) []byte {
 	if value[0] == '[' {
-		for element := range elements(value) {
+		for element := range rawjson.Elements(value) {
 			return element
 		}
 	}
 	return value
-}
-
-func nextToken(text []byte, i int) int {
-	for text[i] <= ' ' || text[i] == ',' || text[i] == ':' {
-		i++
-	}
-	return i
-}
-
-func stringEnd(text []byte, start int) int {
-	for i := start + 1; ; i++ {
-		switch text[i] {
-		case '"':
-			return i + 1
-		case '\\':
-			i++
-		}
-	}
-}
-
-func valueEnd(text []byte, i int) int {
-	switch text[i] {
-	case '"':
-		return stringEnd(text, i)
-	case '{', '[':
-		for depth := 0; ; i++ {
-			switch text[i] {
-			case '"':
-				i = stringEnd(text, i) - 1
-			case '{', '[':
-				depth++
-			case '}', ']':
-				if depth--; depth == 0 {
-					return i + 1
-				}
-			}
-		}
-	}
-	for text[i] > ' ' && text[i] != ',' && text[i] != '}' && text[i] != ']' {
-		i++
-	}
-	return i
-}
-
-// unquote returns the text of a string.
-func unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	var text string
-	_ = json.Unmarshal(quoted, &text) // checked already
-	return []byte(text)
 }
 
 func isNull(value []byte) bool { return value[0] == 'n' }
@@ -121,7 +24,7 @@ func isNull(value []byte) bool { return value[0] == 'n' }
 func scalarText(value []byte) (string, error) {
 	switch value[0] {
 	case '"':
-		return string(unquote(value)), nil
+		return string(rawjson.Unquote(value)), nil
 	case 'n':
 		return "", nil
 	case '{', '[', 't', 'f':

@@ -22,7 +22,7 @@ const (
 	maxRejectSize = 2 * MaxRecordSize
 )
 
-func isRejectLine(object []byte) bool { return member(object, rejectMark) != nil }
+func isRejectLine(object []byte) bool { return rawjson.Member(object, rejectMark) != nil }
 
 // rejectsDecoder reads rejected records back, to try them again.
 type rejectsDecoder struct{ s *splitter }
@@ -35,7 +35,7 @@ func (d rejectsDecoder) next() (Record, error) {
 	if v.err != nil {
 		return d.unreadable(v, v.err), nil
 	}
-	switch version := member(v.text, rejectMark); {
+	switch version := rawjson.Member(v.text, rejectMark); {
 	case version == nil:
 		return d.unreadable(v, errors.New("the line is not a reject: it has no "+rejectMark)), nil
 	case string(version) != rejectVersion:
@@ -61,7 +61,7 @@ func (d rejectsDecoder) unreadable(v value, cause error) Record {
 
 func unwrapReject(line []byte) (Record, error) {
 	var r Record
-	for key, value := range members(line) {
+	for key, value := range rawjson.Members(line) {
 		var text string
 		var err error
 		switch string(key) {

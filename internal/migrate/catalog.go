@@ -4,7 +4,6 @@
 package migrate
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -16,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 type object = map[string]any
@@ -200,19 +200,12 @@ func matches(expression, name string) (matched bool) {
 func get(ctx context.Context, client *cluster.Client, path string, query url.Values, into any) error {
 	req := cluster.Request{Method: http.MethodGet, Path: path, Query: query}
 	_, err := client.DoChecked(ctx, req, func(reply cluster.Response) error {
-		if err := decode(reply.Body, into); err != nil {
+		if err := rawjson.Decode(reply.Body, into); err != nil {
 			return cluster.Garbled(req, err)
 		}
 		return nil
 	})
 	return err
-}
-
-// decode keeps numbers as they are spelled.
-func decode(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode(into)
 }
 
 func encode(value any) []byte {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 // manifestVersion changes only when an older release would misread a manifest.
@@ -87,7 +88,7 @@ func readManifest(dump string) (m manifest, err error) {
 		return m, err
 	}
 	// A newer manifest may have any shape, so its version counts even where the rest does not decode.
-	err = decode(bytes.TrimPrefix(text, []byte("\ufeff")), &m)
+	err = rawjson.Decode(bytes.TrimPrefix(text, []byte("\ufeff")), &m)
 	switch {
 	case m.Version > manifestVersion:
 		return m, refuse("%s has format version %d, and this release reads up to %d: upgrade esferry", path, m.Version, manifestVersion)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 // Action is what becomes of one name on the target.
@@ -188,7 +189,7 @@ func (m *Migration) guess(s *Step) error {
 	if err != nil || properties == nil {
 		return err
 	}
-	return decode(fmt.Appendf(nil, `{"properties":%s}`, properties), &s.Definition.Mappings)
+	return rawjson.Decode(fmt.Appendf(nil, `{"properties":%s}`, properties), &s.Definition.Mappings)
 }
 
 func (m *Migration) portable(ctx context.Context, s *Step, settings Settings) Settings {

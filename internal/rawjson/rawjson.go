@@ -74,3 +74,10 @@ func OneLine(text []byte) []byte {
 func AppendString(dst []byte, text string) []byte {
 	return gjson.AppendJSONString(dst, text)
 }
+
+// Decode reads the first value of text, with its numbers as they are spelled.
+func Decode(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 // lexer walks a search reply once, without copying. The server echoes each
@@ -148,7 +150,7 @@ func (l *lexer) skipNested() {
 		case !structural[c]:
 			at++
 		case c == '"':
-			at = stringEnd(text, at)
+			at = rawjson.StringEnd(text, at)
 		case c == '/':
 			l.at, l.commented = at, true
 			l.skipComment()
@@ -166,28 +168,10 @@ func (l *lexer) skipNested() {
 }
 
 func (l *lexer) skipString() {
-	if end := stringEnd(l.text, l.at); end <= len(l.text) {
+	if end := rawjson.StringEnd(l.text, l.at); end <= len(l.text) {
 		l.at = end
 	} else {
 		l.fail("the end of a string")
-	}
-}
-
-// stringEnd is the offset after the string that opens at start, or beyond the text if it never closes.
-func stringEnd(text []byte, start int) int {
-	for at := start + 1; ; at++ {
-		distance := bytes.IndexByte(text[at:], '"')
-		if distance < 0 {
-			return len(text) + 1
-		}
-		at += distance
-		escapes := 0
-		for text[at-1-escapes] == '\\' {
-			escapes++
-		}
-		if escapes%2 == 0 {
-			return at + 1
-		}
 	}
 }
 
