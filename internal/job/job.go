@@ -33,12 +33,12 @@ type Job struct {
 	Counts
 	Progress
 	Probes
+	Announcements
 	// HeldBack is set once an output has acknowledged what it keeps only if the run completes.
 	HeldBack atomic.Bool
 
 	stopping chan struct{}
 	aborted  chan struct{}
-	shape    atomic.Pointer[Shape]
 
 	mu          sync.Mutex // guards all below
 	supervision *Supervision
@@ -48,7 +48,6 @@ type Job struct {
 	busy        int
 	idle        chan struct{} // closed while busy is zero
 	cleanups    []func()
-	columns     func() []string
 }
 
 // New returns a job that nothing supervises yet.
@@ -204,26 +203,6 @@ func (j *Job) Finish(ctx context.Context) {
 	for _, cleanup := range cleanups {
 		cleanup()
 	}
-}
-
-// SetColumns lets an input that knows its fields announce them, as dotted
-// paths, before its first message. Only an output that writes a header has
-// the function called, and only once.
-func (j *Job) SetColumns(columns func() []string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.columns = sync.OnceValue(columns)
-}
-
-// Columns returns the announced columns, or nil.
-func (j *Job) Columns() []string {
-	j.mu.Lock()
-	columns := j.columns
-	j.mu.Unlock()
-	if columns == nil {
-		return nil
-	}
-	return columns()
 }
 
 func isClosed(signal chan struct{}) bool {

@@ -1,5 +1,17 @@
 package job
 
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Announcements are all that a run's inputs tell its outputs apart from the
+// messages themselves, for which Benthos has no channel.
+type Announcements struct {
+	shape   atomic.Pointer[Shape]
+	columns atomic.Pointer[func() []string]
+}
+
 // Shape is what an input that builds its own documents tells the outputs that
 // index them, so that a pipeline needs no setting to store every one.
 type Shape struct {
@@ -20,7 +32,23 @@ type Shape struct {
 }
 
 // SetShape is for an input's constructor, which runs before those of the outputs.
-func (j *Job) SetShape(shape *Shape) { j.shape.Store(shape) }
+func (a *Announcements) SetShape(shape *Shape) { a.shape.Store(shape) }
 
 // Shape returns what SetShape was given, or nil.
-func (j *Job) Shape() *Shape { return j.shape.Load() }
+func (a *Announcements) Shape() *Shape { return a.shape.Load() }
+
+// SetColumns lets an input that knows its fields announce them, as dotted
+// paths, before its first message. Only an output that writes a header has
+// the function called, and only once.
+func (a *Announcements) SetColumns(columns func() []string) {
+	once := sync.OnceValue(columns)
+	a.columns.Store(&once)
+}
+
+// Columns returns the announced columns, or nil.
+func (a *Announcements) Columns() []string {
+	if columns := a.columns.Load(); columns != nil {
+		return (*columns)()
+	}
+	return nil
+}
