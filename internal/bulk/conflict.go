@@ -60,6 +60,10 @@ func (w *Writer) fetch(addresses []documentAddress) (stored []gjson.Result, err 
 		return nil, err
 	}
 	req := cluster.Request{Method: http.MethodPost, Path: "/_mget", Body: body}
+	// A document that comes back without its vectors would never equal ours.
+	if server, err := w.client.Server(w.ctx); err == nil && server.OmitsVectors() {
+		req.Query = url.Values{"_source_exclude_vectors": {"false"}}
+	}
 	_, err = w.client.DoChecked(w.ctx, req, func(reply cluster.Response) error {
 		if stored = gjson.GetBytes(reply.Body, "docs").Array(); len(stored) != len(addresses) || !gjson.ValidBytes(reply.Body) {
 			return cluster.Garbled(req, errors.New("it does not hold each document"))

@@ -44,6 +44,8 @@ func TestElasticsearchTakesOurRequests(t *testing.T) {
 			rig.Run(t, "copy", file, front.IndexURL(f.index)).Succeeded("wrote 8, rejected 0, already so 2")
 			f.requireStored(afterEveryAction)
 			require.Empty(t, front.Refused())
+			asksForVectors := front.Requests(rig.Endpoint("_mget"))[0].Query.Get("_source_exclude_vectors") == "false"
+			require.Equal(t, version == esfront.V9 || version == esfront.Serverless, asksForVectors)
 		})
 	}
 }

@@ -128,6 +128,7 @@ func (f *Front) screen(r *rig.Request) *rig.Reply {
 
 func (f *Front) translate(r *rig.Request) *rig.Reply {
 	r.Query.Del("require_data_stream")
+	r.Query.Del("_source_exclude_vectors")
 	switch {
 	case rig.IsInfo(r):
 		return f.info(r)

@@ -54,6 +54,8 @@ func (v Version) knowsParameter(r *rig.Request, name string) bool {
 		return false
 	case "require_data_stream":
 		return v.atLeast(8, 13)
+	case "_source_exclude_vectors":
+		return v.knowsExcludeVectors()
 	case "allow_partial_search_results":
 		return !rig.IsOpenPIT(r) || v.atLeast(8, 16)
 	default:
