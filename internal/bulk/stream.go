@@ -186,6 +186,9 @@ func (w *Writer) search(v *streamView, query cluster.Object) (found gjson.Result
 		if !gjson.ValidBytes(reply.Body) || found.Get("timed_out").Bool() || found.Get("_shards.failed").Raw != "0" {
 			return cluster.Garbled(req, errors.New("not every shard has answered"))
 		}
+		if found.Get("hits.hits.#").Int() < min(found.Get("hits.total.value").Int(), gjson.GetBytes(req.Body, "size").Int()) {
+			return cluster.Garbled(req, errors.New("it has fewer hits than it counts"))
+		}
 		return nil
 	})
 	return found, err

@@ -153,6 +153,17 @@ func TestRolloverBetweenCheckAndWrite(t *testing.T) {
 	}
 }
 
+func TestALookUpThatLacksHitsIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	stream := newStream(server, "")
+	load(t, server.URL, stream, events(0, 10), byID).Run(t).Succeeded()
+	rollOver(server, stream)
+	proxy := rig.NewProxy(t, server.URL, rig.When(rig.IsPage, rig.First(1, rig.ShortPage(3))))
+	load(t, proxy.URL, stream, events(0, 10), byID).Run(t).Succeeded()
+	require.Len(t, server.Docs(stream), 10)
+}
+
 func TestReaderWhoMayNotRefresh(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
