@@ -44,6 +44,8 @@ type fileSource struct {
 	reader   *format.Reader
 	saved    *checkpoint.Checkpoint[position]
 	position position // of what the output has confirmed
+
+	malformed int // how many records were, so far
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
@@ -111,6 +113,7 @@ func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) err
 		for _, note := range read.Notes {
 			s.res.Logger().Warnf("%s", note)
 		}
+		s.logMalformed(read.Records)
 		advance, bookmark := read.Position-passed, read.Bookmark
 		passed = read.Position
 		confirm := func() {
@@ -121,6 +124,28 @@ func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) err
 		case batches <- adapter.Batch{Messages: messagesOf(read.Records), Confirm: confirm}:
 		case <-ctx.Done():
 			return ctx.Err()
+		}
+	}
+}
+
+// loggedMalformed bounds the log of a file in which every record is bad.
+const loggedMalformed = 100
+
+// logMalformed names each bad record's place, because a stock output ignores
+// the flag on its message, and a processor that fails on it replaces the flag.
+func (s *fileSource) logMalformed(records []format.Record) {
+	if supervision, _ := adapter.Job(s.res).Supervision(); supervision.FailAtEnd {
+		return // a command has neither, and its output logs the rejection
+	}
+	for i := range records {
+		if records[i].Err == nil {
+			continue
+		}
+		switch s.malformed++; {
+		case s.malformed <= loggedMalformed:
+			s.res.Logger().Warnf("Malformed: %v", records[i].Err)
+		case s.malformed == loggedMalformed+1:
+			s.res.Logger().Warn("Further malformed documents are flagged, not logged")
 		}
 	}
 }

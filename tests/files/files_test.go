@@ -218,3 +218,11 @@ func TestCSVExample(t *testing.T) {
 		"2": `{"customer_id":2,"zip":"00501","balance":1234.5,"since":null}`,
 	}, server.Sources(index))
 }
+
+func TestAMalformedLineIsPlacedWhateverFollowsTheInput(t *testing.T) {
+	t.Parallel()
+	input := fmt.Sprintf("input: {document_file: {paths: [%q]}}\n", rig.WriteFile(t, "in.jsonl", "{}\n{\"a\":\n{}\n"))
+	rig.RunPipeline(t, input+"output: {stdout: {}}").Succeeded("in.jsonl, line 2")
+	rig.RunPipeline(t, input+"output: {reject_errored: {stdout: {}}}").Failed("in.jsonl, line 2")
+	rig.RunPipeline(t, input+"pipeline: {processors: [{mapping: root = this}]}\noutput: {document_file: {"+toStdout+"}}").Failed("in.jsonl, line 2")
+}
