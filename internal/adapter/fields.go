@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -58,8 +59,23 @@ func (f *Fields) StringMap(path ...string) map[string]string {
 // Bool reads a boolean.
 func (f *Fields) Bool(path ...string) bool { return read(f, f.conf.FieldBool, path) }
 
-// Duration reads a duration.
-func (f *Fields) Duration(path ...string) time.Duration { return read(f, f.conf.FieldDuration, path) }
+// Duration reads a duration as Go writes it, or whole days as the server does.
+func (f *Fields) Duration(path ...string) time.Duration {
+	if !f.conf.Contains(path...) {
+		return 0
+	}
+	text := f.String(path...)
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			return time.Duration(days) * 24 * time.Hour
+		}
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil {
+		f.note(path, fmt.Errorf("%q is not a duration such as 30s, 5m, 24h or 7d", text))
+	}
+	return duration
+}
 
 // Count reads an integer that must not be negative.
 func (f *Fields) Count(path ...string) int {
