@@ -80,6 +80,9 @@ func (p copyPlan) indexOutput() section {
 		fields["pipeline"] = "${! @" + adapter.MetaPipeline + ` | "" }`
 	}
 	with(fields, "id", p.idExpression())
+	if p.flags.String("id") == adapter.MetaID { // the server refuses that field inside a document
+		fields["exclude"] = []string{adapter.MetaID}
+	}
 	if p.flags.Bool("print-config") && p.migration != nil && p.target.index != "" {
 		addBootstrap(fields, p.migration.Steps[0])
 	}

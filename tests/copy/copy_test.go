@@ -126,6 +126,15 @@ func TestThePrintedPipelineDoesTheSameCopy(t *testing.T) {
 	require.Equal(t, map[string]string{"${HOME}": `{"user":{"name":"${HOME}"}}`}, server.Sources(target))
 }
 
+func TestAFieldNamedLikeTheIDLeavesTheDocument(t *testing.T) {
+	server := newServer(t)
+	for hint, text := range map[string]string{"in.jsonl": `{"_id":"a","n":1.10}`, "in.csv": "_id,n\na,1.10\n"} {
+		target := server.Name(hint)
+		rig.Run(t, "copy", rig.WriteFile(t, hint, text), server.IndexURL(target), "--id", "_id").Succeeded()
+		require.Equal(t, map[string]string{"a": `{"n":1.10}`}, server.Sources(target))
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	server := newServer(t)
 	file, index := rig.WriteFile(t, "in.jsonl", "{}"), server.IndexURL(server.CreateIndex("docs", ""))
