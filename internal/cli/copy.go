@@ -38,7 +38,7 @@ func copyCommand(env *service.Environment) *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "id", Usage: "take each document's id from this `FIELD` (a dotted path)"},
 			&cli.StringFlag{Name: "query", Usage: "copy only what this Query DSL `JSON` matches"},
-			&cli.StringFlag{Name: "format", Usage: "the file's format `NAME`: ndjson, json, dump, bulk, csv or rejects; between two files, the target's"},
+			&cli.StringFlag{Name: "format", Usage: "the file's format `NAME`: ndjson, dump, bulk, csv (also for TSV), rejects or, for a source, json; between two files, the target's"},
 			&cli.StringFlag{Name: "rejects", Usage: "append each rejected document, with its reason, to this `FILE`"},
 			&cli.StringFlag{Name: "stream", Usage: "copy the events of the stream with this `NAME`", DefaultText: "$all"},
 			&cli.StringFlag{Name: "checkpoint", Usage: "keep the position in this `FILE`, and go on from there"},

@@ -46,6 +46,24 @@ func (p copyPlan) readFormat() format.Format {
 	return cmp.Or(p.format(), format.Auto)
 }
 
+// holdsPlainDocuments reports whether the source's files hold documents, and no metadata with them.
+func (p copyPlan) holdsPlainDocuments() bool {
+	paths, _ := format.RegularFiles(p.source.text)
+	if len(paths) == 0 {
+		return false
+	}
+	if as, _ := format.Detect(p.source.text, p.readFormat()); as != format.JSON && as != format.NDJSON {
+		return false
+	}
+	reader, err := format.NewReader([]string{p.source.text}, p.readFormat())
+	if err != nil {
+		return false // the input reports it
+	}
+	defer reader.Close()
+	first, _ := reader.Next()
+	return len(first.Records) > 0
+}
+
 func (p copyPlan) writeFormat() format.Format {
 	return cmp.Or(p.format(), format.ForName(p.target.text, p.usualFormat()))
 }

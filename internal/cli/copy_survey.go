@@ -52,6 +52,9 @@ func (p *copyPlan) look(ctx context.Context) error {
 		return err
 	}
 	if p.target.kind == indexEndpoint {
+		if p.source.kind == fileEndpoint && p.target.index == "" && p.holdsPlainDocuments() {
+			return fmt.Errorf("the documents in %s name no index: end the target's URL with /INDEX", p.source.text)
+		}
 		var err error
 		if p.migration, err = migrate.Plan(ctx, p.migrationOptions()); err != nil {
 			return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -42,12 +43,20 @@ func runStream(stream *service.Stream, report bool) error {
 	})
 	stopProgress()
 	if err != nil {
-		return withCounts(err, j)
+		return withCounts(withoutConfigPath(err), j)
 	}
 	if report {
 		stderr.printf("%s in %v", j.Summary(), time.Since(started).Round(time.Millisecond))
 	}
 	return nil
+}
+
+// withoutConfigPath takes off Benthos's note of where a component stands in a pipeline that nobody saw.
+func withoutConfigPath(err error) error {
+	for strings.HasPrefix(err.Error(), "failed to init ") && errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
 }
 
 func buildStream(env *service.Environment, pipeline section) (*service.Stream, error) {

@@ -91,7 +91,7 @@ func (c *Client) detect(ctx context.Context) (Server, error) {
 	case c.conf.Flavor != "" && c.conf.Flavor != server.Flavor:
 		return Server{Flavor: c.conf.Flavor, ClusterUUID: server.ClusterUUID}, nil
 	case !recognised:
-		return Server{}, errors.New("the reply to GET / is not that of Elasticsearch or OpenSearch: check the address, or set flavor")
+		return Server{}, errors.New("the reply to GET / is not that of Elasticsearch or OpenSearch: check the address, whose path must not name an index, or set flavor")
 	case server.Flavor == Elasticsearch && !server.AtLeast(Elasticsearch, 7, 0):
 		return Server{}, fmt.Errorf("%v is too old: esferry needs Elasticsearch 7.10 or later, or OpenSearch", server)
 	}

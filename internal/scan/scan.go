@@ -180,7 +180,7 @@ func (r *Reader) newSizer() sizer {
 
 func (r *Reader) explain(err error) error {
 	if cluster.IndexMissing(err) {
-		return fmt.Errorf("the source index %q is not on %v; check its name, and that each pattern matches something: %w", r.opts.Index, r.client, err)
+		return fmt.Errorf("the index %q is not on %v; check its name, and that each pattern matches something: %w", r.opts.Index, r.client, err)
 	}
 	return err
 }

@@ -145,6 +145,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"ftp:// is not a kind":        {"ftp://localhost/a", file},
 		"--query needs an index":      {file, index, "--query", "{}"},
 		"query: invalid JSON":         {index, "-", "--query", "{match"},
+		"end the target's URL with":   {file, server.URL},
+		"esferry: cannot write":       {file, t.TempDir()},
 		`"xml" is not one of`:         {index, "-", "--format", "xml"},
 		"names no index":              {server.URL, "-"},
 		"missing.jsonl":               {"missing.jsonl", index},
@@ -154,6 +156,9 @@ func TestMistakesAreNamed(t *testing.T) {
 	} {
 		require.Empty(t, rig.Run(t, append([]string{"copy"}, args...)...).Failed(cause).Stdout)
 	}
+	rig.Run(t, "copy", rig.WriteFile(t, "empty.jsonl", ""), server.URL).Succeeded()
+	rig.Run(t, "sql", index, "SELECT * FROM docs").Failed("must not name an index")
+	rig.Run(t, "verify", index, server.IndexURL(server.Name("absent"))).Failed("reading the target: the index")
 }
 
 func TestProcessDefaults(t *testing.T) {
