@@ -42,6 +42,12 @@ func Fail(res *service.Resources, cause error) {
 	j.Fail(cause)
 }
 
+// Warner is for an engine's warnings. It logs text as it is: the logger's own
+// Warn would read a % in it as a verb.
+func Warner(res *service.Resources) func(text string) {
+	return func(text string) { res.Logger().Warnf("%s", text) }
+}
+
 // Free returns an error if walk, such as Environment.WalkInputs, meets the
 // name: Benthos would replace that component without a word. Its GetInputConfig
 // and the like are no help, as they look only at the global environment.

@@ -77,7 +77,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 		Mode:      format.Mode(fields.OneOf(fieldMode, modes...)),
 		Columns:   fields.Strings(fieldColumns),
 		Announced: o.job.Columns,
-		Warn:      func(message string) { res.Logger().Warnf("%s", message) },
+		Warn:      adapter.Warner(res),
 	}
 	if config.Format = format.ForName(config.Path, format.NDJSON); conf.Contains(fieldFormat) {
 		config.Format = format.Format(fields.OneOf(fieldFormat, names(format.Writable())...))

@@ -40,7 +40,7 @@ func newBootstrap(conf *service.ParsedConfig, res *service.Resources, client *cl
 		}
 	}
 	return &bootstrap{
-		provisioner: provision.New(client, warnIn(res)),
+		provisioner: provision.New(client, adapter.Warner(res)),
 		indexBody:   indexBody,
 		stream:      stream,
 		ensured:     map[string]bool{},
@@ -95,9 +95,4 @@ func (b *bootstrap) prepare(ctx context.Context, ops []bulk.Op) error {
 		}
 	}
 	return nil
-}
-
-// warnIn logs text as it is: the logger's own Warn would read a % in it as a verb.
-func warnIn(res *service.Resources) func(text string) {
-	return func(text string) { res.Logger().Warnf("%s", text) }
 }

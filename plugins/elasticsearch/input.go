@@ -60,7 +60,7 @@ func newIndexSource(conf *service.ParsedConfig, res *service.Resources) (*indexS
 	s := &indexSource{res: res, options: readScanOptions(fields), position: scan.Position{}}
 	s.messages = messageMaker{inBody: fields.Bool("include_metadata"), versions: s.options.Versions}
 	s.options.Scores = s.messages.inBody
-	s.options.Warn = res.Logger().Warn
+	s.options.Warn = adapter.Warner(res)
 	var checkpointErr, clientErr error
 	if s.checkpoint, checkpointErr = adapter.ReadCheckpoint(conf, res); s.checkpoint.Enabled() {
 		s.options.From = s.position

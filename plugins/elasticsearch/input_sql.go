@@ -53,7 +53,7 @@ func (s *sqlSource) Open(ctx context.Context) (err error) {
 		return err
 	}
 	for _, warning := range s.plan.Warnings {
-		s.res.Logger().Warn(warning)
+		s.res.Logger().Warnf("%s", warning)
 	}
 	adapter.Job(s.res).SetColumns(s.plan.Columns)
 	return nil

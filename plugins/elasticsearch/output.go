@@ -40,7 +40,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	if err := errors.Join(writerErr, operationsErr, clientErr); err != nil {
 		return nil, err
 	}
-	writerConf.Warn = warnIn(res)
+	writerConf.Warn = adapter.Warner(res)
 	bootstrap, err := newBootstrap(conf, res, client)
 	if err != nil {
 		return nil, err
