@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/esferry/esferry/internal/cluster"
@@ -132,7 +131,7 @@ func (g *guard) send(send func([]*Op) ([]answer, error)) ([]answer, error) {
 // review corrects the answers by what they tell of their streams.
 func (g *guard) review(answers []answer) error {
 	for i, op := range g.ops {
-		if a := &answers[i]; a.failure != nil && op.mayBecomeCreate() && strings.Contains(a.failure.Error(), "op_type of create") {
+		if a := &answers[i]; a.failure != nil && op.mayBecomeCreate() && cluster.TakesOnlyCreates(a.failure) {
 			t := g.writer.targetOf(op.Index)
 			t.mu.Lock()
 			t.isStream = true

@@ -16,8 +16,14 @@ func IndexMissing(err error) bool { return hasType(err, "index_not_found_excepti
 // IndexClosed reports whether the index is there, but closed.
 func IndexClosed(err error) bool { return hasType(err, "index_closed_exception") }
 
-// IndexExists reports whether an index could not be created because it is there.
-func IndexExists(err error) bool { return hasType(err, "resource_already_exists_exception") }
+// AlreadyExists reports whether something could not be created because it is
+// there. For templates and policies only the reason says so.
+func AlreadyExists(err error) bool {
+	return hasType(err, "resource_already_exists_exception") || says(err, "already exists")
+}
+
+// TakesOnlyCreates reports the refusal of an index operation by a data stream.
+func TakesOnlyCreates(err error) bool { return says(err, "op_type of create") }
 
 // InvalidIndexName reports whether no index can have the name.
 func InvalidIndexName(err error) bool { return hasType(err, "invalid_index_name_exception") }
@@ -66,13 +72,18 @@ func Withheld(err error) bool {
 
 // LacksAPI reports whether err says that the server has no such endpoint.
 func LacksAPI(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && (e.Status == http.StatusGone || e.Status == http.StatusMethodNotAllowed ||
-		strings.Contains(e.Reason, "no handler found for uri"))
+	status := StatusOf(err)
+	return status == http.StatusGone || status == http.StatusMethodNotAllowed || says(err, "no handler found for uri")
 }
 
 // hasType reports whether the server named one of the types as err or as one of its causes.
 func hasType(err error, types ...string) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && slices.ContainsFunc(types, e.has)
+}
+
+// says is for the failures that have no type of their own.
+func says(err error, words string) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(e.Reason, words)
 }

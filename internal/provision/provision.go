@@ -172,7 +172,7 @@ func (p *Provisioner) create(ctx context.Context, r resource) (State, error) {
 		p.compare(r, found)
 		return Existed, nil
 	}
-	if refusal, ok := errors.AsType[*cluster.Error](err); ok && strings.Contains(refusal.Reason, "already exists") {
+	if cluster.AlreadyExists(err) {
 		return Existed, nil
 	}
 	return 0, fmt.Errorf("cannot create the %v: %w", r, err)

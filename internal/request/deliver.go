@@ -188,7 +188,7 @@ func (op *Operation) judge(t Target, a answer) error {
 	case retry.IsTransient(a.failure) && op.errors500 < cluster.AttemptsAt500:
 		op.uncertain = op.uncertain || lost
 		return a.failure
-	case op.uncertain && !t.onlyReads() && (absent || a.status == http.StatusConflict || strings.Contains(a.failure.Error(), "already exists")):
+	case op.uncertain && !t.onlyReads() && (absent || a.status == http.StatusConflict || cluster.AlreadyExists(a.failure)):
 		op.reject(fmt.Errorf("%w, as this may be the effect of an earlier attempt: %w", cluster.ErrOutcomeUnknown, a.failure))
 	default:
 		op.reject(a.failure)

@@ -81,7 +81,7 @@ func (c *cache) prepare(ctx context.Context) error {
 		_, err = c.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(c.index), Body: []byte(cacheIndex)})
 	}
 	// Without the right to look or to create, writing may still be allowed.
-	if err != nil && !cluster.IndexExists(err) && !cluster.Forbidden(err) {
+	if err != nil && !cluster.AlreadyExists(err) && !cluster.Forbidden(err) {
 		return err
 	}
 	c.prepared = true
