@@ -66,14 +66,10 @@ func (w *Writer) isDataStream(t *target) bool {
 	defer t.mu.Unlock()
 	if t.asked.IsZero() && !t.final && !t.isStream {
 		t.asked = time.Now()
-		reply, err := w.client.Send(w.ctx, resolveRequest(t.name))
+		reply, err := w.client.Send(w.ctx, cluster.Resolve(t.name))
 		t.isStream = err == nil && gjson.GetBytes(reply.Body, "data_streams.0").Exists()
 	}
 	return t.isStream
-}
-
-func resolveRequest(name string) cluster.Request {
-	return cluster.Request{Method: http.MethodGet, Path: cluster.Path("_resolve", "index", name)}
 }
 
 // viewOf returns a view that was true at or after since, and whether t may yet get one.
@@ -117,10 +113,10 @@ func (t *target) giveUp(w *Writer, cause error) {
 
 // resolve returns a view that is not measured yet, or nil if t is no data stream now.
 func (w *Writer) resolve(t *target) (*streamView, error) {
-	reply, err := w.client.Do(w.ctx, resolveRequest(t.name))
+	reply, err := w.client.Do(w.ctx, cluster.Resolve(t.name))
 	// Elasticsearch has aliases of data streams.
 	if aliased := gjson.GetBytes(reply.Body, "aliases.0.indices").Array(); err == nil && len(aliased) == 1 {
-		reply, err = w.client.Do(w.ctx, resolveRequest(aliased[0].Str))
+		reply, err = w.client.Do(w.ctx, cluster.Resolve(aliased[0].Str))
 	}
 	found := gjson.ParseBytes(reply.Body)
 	switch {

@@ -21,6 +21,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/esferry/esferry/internal/rawjson"
 	"github.com/esferry/esferry/internal/retry"
 )
 
@@ -134,9 +135,10 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 }
 
 // Decode is Do, with the reply's JSON read into the value that into points to.
+// Numbers keep their spelling.
 func (c *Client) Decode(ctx context.Context, req Request, into any) error {
 	_, err := c.DoChecked(ctx, req, func(reply Response) error {
-		if err := json.Unmarshal(reply.Body, into); err != nil {
+		if err := rawjson.Decode(reply.Body, into); err != nil {
 			return Garbled(req, err)
 		}
 		return nil

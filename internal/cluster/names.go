@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"net/http"
 	"regexp"
 	"strings"
 )
@@ -41,4 +42,9 @@ func Matches(pattern, name string) bool {
 	expression := strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")
 	matched, _ := regexp.MatchString("^"+expression+"$", name) // fails only on broken UTF-8, which names nothing
 	return matched
+}
+
+// Resolve is the request that tells whether a name is an index, an alias or a data stream.
+func Resolve(name string) Request {
+	return Request{Method: http.MethodGet, Path: Path("_resolve", "index", name)}
 }

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/esferry/esferry/internal/cluster"
-	"github.com/esferry/esferry/internal/rawjson"
 )
 
 type object = map[string]any
@@ -198,14 +197,7 @@ func matches(expression, name string) (matched bool) {
 }
 
 func get(ctx context.Context, client *cluster.Client, path string, query url.Values, into any) error {
-	req := cluster.Request{Method: http.MethodGet, Path: path, Query: query}
-	_, err := client.DoChecked(ctx, req, func(reply cluster.Response) error {
-		if err := rawjson.Decode(reply.Body, into); err != nil {
-			return cluster.Garbled(req, err)
-		}
-		return nil
-	})
-	return err
+	return client.Decode(ctx, cluster.Request{Method: http.MethodGet, Path: path, Query: query}, into)
 }
 
 func encode(value any) []byte {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
 
 	"github.com/tidwall/gjson"
 
@@ -125,7 +124,7 @@ func (s *streamPlan) survey(ctx context.Context) (err error) {
 }
 
 func (s *streamPlan) checkNameIsFree(ctx context.Context) error {
-	reply, err := s.p.client.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_resolve", "index", s.name)})
+	reply, err := s.p.client.Do(ctx, cluster.Resolve(s.name))
 	if err == nil && (gjson.GetBytes(reply.Body, "indices.0").Exists() || gjson.GetBytes(reply.Body, "aliases.0").Exists()) {
 		return fmt.Errorf("cannot create the data stream %q: an ordinary index or an alias has that name", s.name)
 	}
