@@ -1,14 +1,12 @@
 package bulk
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"reflect"
 
 	"github.com/tidwall/gjson"
 
@@ -82,7 +80,7 @@ func (w *Writer) compare(op *Op, a *answer, index string, stored gjson.Result) {
 		a.failure = retry.Transient(fmt.Errorf("%w; that document is gone again", a.failure))
 	case len(source) == 0:
 		a.failure = cannotCompare(a.failure, errors.New("it has no _source"))
-	case sameDocument(source, op.Body), contains(source, op.Body) && w.mayAddFields(op, index):
+	case rawjson.Same(source, op.Body), rawjson.Contains(source, op.Body) && w.mayAddFields(op, index):
 		a.alreadySo = true
 	default:
 		a.failure = fmt.Errorf("%w; the stored document differs from this one", a.failure)
@@ -113,29 +111,4 @@ func (w *Writer) mayAddFields(op *Op, index string) bool {
 	}
 	w.pipelines.Store(index, has)
 	return has
-}
-
-// sameDocument reports whether two JSON texts differ at most in key order, whitespace and escapes.
-func sameDocument(a, b []byte) bool {
-	return bytes.Equal(a, b) || (contains(a, b) && contains(b, a))
-}
-
-// contains reports whether the object whole has every field of part, with the same value.
-func contains(whole, part []byte) bool {
-	var wholeValue, partValue any
-	return rawjson.Decode(whole, &wholeValue) == nil && rawjson.Decode(part, &partValue) == nil && containsValue(wholeValue, partValue)
-}
-
-func containsValue(whole, part any) bool {
-	wholeObject, wholeIsObject := whole.(map[string]any)
-	partObject, partIsObject := part.(map[string]any)
-	if !wholeIsObject || !partIsObject {
-		return reflect.DeepEqual(whole, part)
-	}
-	for key, value := range partObject {
-		if other, ok := wholeObject[key]; !ok || !containsValue(other, value) {
-			return false
-		}
-	}
-	return true
 }

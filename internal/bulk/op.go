@@ -211,7 +211,7 @@ func (op *Op) prepareUpdate(conf *Config) (err error) {
 		op.repeat = overwrites
 	case !upsert.Exists():
 		op.repeat = merges
-	case contains([]byte(upsert.Raw), []byte(doc.Raw)):
+	case rawjson.Contains([]byte(upsert.Raw), []byte(doc.Raw)):
 		op.repeat = harmless
 	default: // a second attempt would apply doc to what the first one inserted
 		op.repeat = accumulates

@@ -79,3 +79,29 @@ func FuzzCheckAgreesWithEncodingJSON(f *testing.F) {
 		require.Equal(t, json.Valid(text), rawjson.Check(text) == nil)
 	})
 }
+
+func TestWalkingAgreesWithADecoder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text, err := json.MarshalIndent(object(3).Draw(t, "doc"), "\r", " ")
+		require.NoError(t, err)
+		var want map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal(text, &want))
+
+		got := map[string]json.RawMessage{}
+		for key, value := range rawjson.Members(text) {
+			if got[string(key)] = value; value[0] != '[' {
+				continue
+			}
+			var elements []json.RawMessage
+			require.NoError(t, json.Unmarshal(value, &elements))
+			for element := range rawjson.Elements(value) {
+				require.Equal(t, string(elements[0]), string(element))
+				elements = elements[1:]
+			}
+			require.Empty(t, elements)
+		}
+		require.Equal(t, want, got)
+		require.Equal(t, len(want) == 0, rawjson.IsEmptyObject(text))
+		require.True(t, rawjson.Same(text, rawjson.OneLine(text)))
+	})
+}
