@@ -131,7 +131,7 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 			failures[i] = o.stopped
 		case err != nil:
 			failures[i] = adapter.Reject(batch[i], err)
-		case !isDeadLetter(batch[i]):
+		case !cameByFallback(batch[i]):
 			written++
 		}
 	}
@@ -162,7 +162,7 @@ func (o *fileOutput) halt(cause error) error {
 	return o.reporter.Halt(cause)
 }
 
-func isDeadLetter(msg *service.Message) bool {
+func cameByFallback(msg *service.Message) bool {
 	_, found := msg.MetaGetMut(adapter.MetaFallbackError)
 	return found
 }
