@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/format"
 	"github.com/esferry/esferry/internal/migrate"
 )
@@ -22,8 +23,30 @@ func (p copyPlan) fileInput() section {
 	if p.target.kind != fileEndpoint {
 		with(fields, "format", p.format())
 	}
+	with(fields, "batch_size", p.pacedBatch())
 	p.addCheckpoint(fields)
 	return section{"document_file": fields}
+}
+
+// pacedBatch is a second's worth of documents, where --rate makes the usual batch of a file
+// take longer than that, and otherwise zero. The checkpoint and the progress move by whole batches.
+func (p copyPlan) pacedBatch() uint {
+	if rate := p.flags.Uint("rate"); p.source.kind == fileEndpoint && rate < format.BatchRecords {
+		return rate
+	}
+	return 0
+}
+
+// addBatching sizes the batches of an output that writes to a server.
+func (p copyPlan) addBatching(output section) {
+	usual := adapter.DefaultBatching()
+	size := p.flags.Uint("batch-size")
+	if paced := p.pacedBatch(); paced > 0 {
+		size = min(paced, cmp.Or(size, uint(usual.Count)))
+	}
+	if size > 0 {
+		output["batching"] = section{"count": size, "byte_size": usual.ByteSize}
+	}
 }
 
 func (p copyPlan) fileOutput() (section, error) {

@@ -86,9 +86,7 @@ func (p copyPlan) indexOutput() section {
 	if p.flags.Bool("print-config") && p.migration != nil && p.target.index != "" {
 		addBootstrap(fields, p.migration.Steps[0])
 	}
-	if size := p.flags.Uint("batch-size"); size > 0 {
-		fields["batching"] = batchingOf(size)
-	}
+	p.addBatching(fields)
 	return section{"elasticsearch": component(p.target.connection, fields)}
 }
 
@@ -126,10 +124,6 @@ func addBootstrap(output section, step *migrate.Step) {
 	} else if len(definition) > 0 {
 		output["data_stream"] = section{"enabled": true, "template": definition}
 	}
-}
-
-func batchingOf(size uint) section {
-	return section{"count": size, "byte_size": adapter.DefaultBatching().ByteSize}
 }
 
 func (p copyPlan) serverLimits() section {

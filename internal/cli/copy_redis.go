@@ -76,9 +76,7 @@ func (p copyPlan) redisOutput() (section, error) {
 	}
 	with(fields, "replace", p.flags.Bool("replace"))
 	with(fields, "rate", p.flags.Uint("rate"))
-	if size := p.flags.Uint("batch-size"); size > 0 {
-		fields["batching"] = batchingOf(size)
-	}
+	p.addBatching(fields)
 
 	key, id, collects := p.flags.String("key"), p.flags.String("id"), redis.Collects(p.flags.String("command"))
 	switch {

@@ -22,6 +22,9 @@ type Batch struct {
 
 // Reader reads files one after the other.
 type Reader struct {
+	// BatchSize is the most records in a batch, or zero for the usual.
+	BatchSize int
+
 	format  Format
 	files   []file
 	size    int64
@@ -115,6 +118,7 @@ func (r *Reader) Next() (batch Batch, err error) {
 			if r.current, err = openSource(f, r.format, r.trackers[f]); err != nil {
 				return Batch{}, err
 			}
+			r.current.batchSize = r.BatchSize
 		}
 		s := r.current
 		records, err := s.batch()

@@ -90,7 +90,7 @@ func TestAFileThatGrowsGivesTheRecordsOfTheWhole(t *testing.T) {
 }
 
 func TestResumingInTheMiddleOfAnyFile(t *testing.T) {
-	bodies := make([]string, 2*batchRecords+7)
+	bodies := make([]string, 2*BatchRecords+7)
 	for i := range bodies {
 		bodies[i] = `{"a":"` + strings.Repeat("x", 1+i%50) + `"}`
 	}

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +10,9 @@ import (
 )
 
 const (
-	batchBytes   = 1 << 20
-	batchRecords = 5000
+	batchBytes = 1 << 20
+	// BatchRecords is the most records in a batch, unless a Reader says otherwise.
+	BatchRecords = 5000
 )
 
 // source is one file being read.
@@ -23,6 +25,8 @@ type source struct {
 	decoder decoder
 	table   *table // nil unless the file is CSV
 	notes   []string
+	// batchSize replaces BatchRecords, unless it is zero.
+	batchSize int
 
 	cursor  cursor
 	tracker *tracker // nil unless the file is read from a bookmark
@@ -150,7 +154,7 @@ func (s *source) decode() ([]Record, error) {
 		next = s.nextTracked
 	}
 	live := s.file.stream && s.spool == nil
-	for size := 0; s.err == nil && size < batchBytes && len(s.records) < batchRecords; {
+	for size := 0; s.err == nil && size < batchBytes && len(s.records) < cmp.Or(s.batchSize, BatchRecords); {
 		s.w.impatient = live && len(s.records) > 0
 		record, err := next()
 		if errors.Is(err, errWouldWait) {

@@ -243,7 +243,7 @@ func TestNamesAndPatterns(t *testing.T) {
 }
 
 func TestBatchesCountRecordsAndBytes(t *testing.T) {
-	first, second := writeFile(t, "a", strings.Repeat("{}\n", batchRecords+1)), writeFile(t, "b", "{}\nbad\n")
+	first, second := writeFile(t, "a", strings.Repeat("{}\n", BatchRecords+1)), writeFile(t, "b", "{}\nbad\n")
 	r, err := NewReader([]string{first, second}, Auto)
 	require.NoError(t, err)
 	defer r.Close()
@@ -254,7 +254,7 @@ func TestBatchesCountRecordsAndBytes(t *testing.T) {
 	for _, want := range []struct {
 		path    string
 		records int
-	}{{first, batchRecords}, {first, 1}, {second, 2}} {
+	}{{first, BatchRecords}, {first, 1}, {second, 2}} {
 		batch, err = r.Next()
 		require.NoError(t, err)
 		require.Equal(t, want.path, batch.Path)

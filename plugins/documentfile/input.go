@@ -12,7 +12,10 @@ import (
 	"github.com/esferry/esferry/internal/format"
 )
 
-const fieldPaths = "paths"
+const (
+	fieldPaths     = "paths"
+	fieldBatchSize = "batch_size"
+)
 
 func inputSpec() *service.ConfigSpec {
 	return service.NewConfigSpec().
@@ -31,15 +34,19 @@ With a `+"`checkpoint`"+`, a later run reads only what is new, and a document wi
 			service.NewStringEnumField(fieldFormat, names(format.Readable())...).
 				Description("`ndjson` and `json` are plain documents: one a line, pretty-printed, or in an array. `dump` is elasticdump's lines, `bulk` the bulk API's NDJSON, `csv` a table with any common separator, and `rejects` what the output of that format wrote. `auto` tells them apart by the content of each file.").
 				Default(string(format.Auto)),
+			service.NewIntField(fieldBatchSize).
+				Description("The most documents in a batch, which also ends at 1 MiB. Zero means 5,000. A checkpoint moves by whole batches, so set it to about a second's worth in front of a slow output.").
+				Default(0).Advanced(),
 			adapter.CheckpointField(),
 		)
 }
 
 type fileSource struct {
-	res    *service.Resources
-	paths  []string
-	format format.Format
-	place  adapter.CheckpointConfig
+	res       *service.Resources
+	paths     []string
+	format    format.Format
+	batchSize int
+	place     adapter.CheckpointConfig
 
 	reader   *format.Reader
 	saved    *checkpoint.Checkpoint[position]
@@ -51,9 +58,10 @@ type fileSource struct {
 func newInput(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 	fields := adapter.ReadFields(conf)
 	source := &fileSource{
-		res:    res,
-		paths:  fields.Strings(fieldPaths),
-		format: format.Format(fields.OneOf(fieldFormat, names(format.Readable())...)),
+		res:       res,
+		paths:     fields.Strings(fieldPaths),
+		format:    format.Format(fields.OneOf(fieldFormat, names(format.Readable())...)),
+		batchSize: fields.Count(fieldBatchSize),
 	}
 	var err error
 	source.place, err = adapter.ReadCheckpoint(conf, res)
@@ -68,6 +76,7 @@ func (s *fileSource) Open(ctx context.Context) (err error) {
 		err = s.resume(ctx)
 	}
 	if err == nil {
+		s.reader.BatchSize = s.batchSize
 		adapter.Job(s.res).Total.Add(s.reader.Size())
 	}
 	return err

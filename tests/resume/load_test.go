@@ -48,6 +48,15 @@ func TestKilledLoadOfDocumentsWithoutIDs(t *testing.T) {
 	}
 }
 
+func TestASlowLoadDoesNotStartOver(t *testing.T) {
+	j, server := newJob(t), rig.NewServer(t)
+	index, file := server.CreateIndex("target", ""), j.add("in.jsonl", strings.Repeat("{}\n", 1500))
+	require.True(t, j.killOnce(j.copy(file, server.IndexURL(index), "--rate", "50"), j.linesPassed))
+	require.Less(t, j.linesPassed(), int64(1500))
+	require.NotContains(t, j.copy(file, server.IndexURL(index)).Run(t).Succeeded().Stderr, "read 1500")
+	require.Equal(t, 1500, server.Count(index))
+}
+
 // linesPassed is the number of records that the checkpoint's last bookmark has passed.
 func (j *job) linesPassed() (records int64) {
 	data, _ := os.ReadFile(j.checkpoint) // none yet is none passed
