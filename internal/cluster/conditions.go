@@ -8,7 +8,7 @@ import (
 )
 
 // The questions that callers ask of a failure beyond its Class. The server's
-// names for its errors stand here and in classify, and nowhere else.
+// names for its errors are matched here and in classify, and nowhere else.
 
 // IndexMissing reports whether a name or pattern resolved to no index.
 func IndexMissing(err error) bool { return hasType(err, "index_not_found_exception") }
