@@ -2,7 +2,6 @@ package adapter
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -39,7 +38,7 @@ func parseShortcut(expression string) shortcut {
 		return fieldShortcut(strings.Join(path, "."), true)
 	}
 	if match := jsonPath.FindStringSubmatch(expression); match != nil {
-		return fieldShortcut(match[1], false) // json() spells a number anew
+		return fieldShortcut(match[1], false) // json() spells a decimal anew
 	}
 	if match := metaOrElse.FindStringSubmatch(expression); match != nil {
 		return metadataShortcut(match[1]+match[2], match[3])
@@ -58,7 +57,8 @@ func fieldShortcut(path string, keepsSpelling bool) shortcut {
 			// The two decoders mend broken characters differently.
 			return value.Str, !strings.Contains(value.Raw, `\u`) && utf8.ValidString(value.Str)
 		case gjson.Number:
-			return value.Raw, keepsSpelling || value.Raw == strconv.FormatInt(value.Int(), 10)
+			// Bloblang's json() would round an integer past 64 bits, and so give two documents one id.
+			return value.Raw, keepsSpelling || value.Raw != "-0" && !strings.ContainsAny(value.Raw, ".eE")
 		case gjson.True, gjson.False:
 			return value.Raw, true
 		default:

@@ -47,6 +47,15 @@ func TestTextIsAsInBenthos(t *testing.T) {
 	}
 }
 
+func TestALongIntegerKeepsItsDigits(t *testing.T) {
+	msg := service.NewMessage([]byte(`{"id":18446744073709551615}`))
+	for _, source := range []string{`${! this.id }`, `${! json("id") }`} {
+		got, err := evaluate(t, source, msg)
+		require.NoError(t, err)
+		require.Equal(t, "18446744073709551615", got, source)
+	}
+}
+
 func jsonValue(depth int) *rapid.Generator[string] {
 	scalars := rapid.SampledFrom([]string{
 		`null`, `true`, `0`, `-0`, `1.10`, `1E400`, `99926275868403174266`, `""`, `"x"`, `"null"`,
@@ -94,7 +103,9 @@ func TestShortcutsAgreeWithBloblang(t *testing.T) {
 			if !ok {
 				continue
 			}
-			taken++
+			if taken++; strings.HasPrefix(expression, "json(") && got == "99926275868403174266" {
+				continue // which Bloblang rounds
+			}
 			stock, err := service.NewInterpolatedString("${! " + expression + " }")
 			require.NoError(t, err)
 			want, err := stock.TryString(msg)
