@@ -28,7 +28,8 @@ func outputSpec() *service.ConfigSpec {
 		Description("The formats `dump`, `bulk` and `rejects` take the index, id, routing and action from the metadata that the inputs set. A message that the format cannot hold is rejected alone.").
 		Fields(
 			service.NewStringField(fieldPath).
-				Description("The file, or `-` for standard output. A name that ends in `.gz` or `.zst` is compressed.").
+				Description("The file, or `-` for standard output. A name that ends in `.gz` or `.zst` is compressed. It is not interpolated.").
+				LintRule(`if this.contains("${!") { "path is not interpolated: use a switch output, or the stock file output" }`).
 				Example("orders.jsonl.zst"),
 			service.NewStringEnumField(fieldFormat, names(format.Writable())...).
 				Description("`ndjson` is one document a line, `dump` elasticdump's lines, `bulk` the bulk API's NDJSON, and `csv` a table, with tabs if the name ends in `.tsv`. `rejects` keeps failed messages with their reasons, for a `fallback`. The default is `csv` for a name that ends in `.csv` or `.tsv`, and otherwise `ndjson`.").

@@ -226,3 +226,10 @@ func TestAMalformedLineIsPlacedWhateverFollowsTheInput(t *testing.T) {
 	rig.RunPipeline(t, input+"output: {reject_errored: {stdout: {}}}").Failed("in.jsonl, line 2")
 	rig.RunPipeline(t, input+"pipeline: {processors: [{mapping: root = this}]}\noutput: {document_file: {"+toStdout+"}}").Failed("in.jsonl, line 2")
 }
+
+func TestAnExpressionInThePathIsRefused(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	convert(t, rig.WriteFile(t, "in.jsonl", "{}"), to(filepath.Join(dir, "${! @_index }.jsonl"), "")).Run(t).Failed("path is not interpolated")
+	require.Empty(t, filesIn(t, dir))
+}
