@@ -13,6 +13,8 @@ import (
 
 const outputResources = "output_resources"
 
+var ownOutputs = []string{"elasticsearch", "elasticsearch_request", "document_file", "redis"}
+
 // configTree is the outputs of a pipeline, as JSON. An output cannot see what
 // surrounds it, and stock inputs replay a rejected message for ever, so whether
 // a rejection ends the run is decided from here.
@@ -113,6 +115,5 @@ func failuresAreFinal(output gjson.Result) bool {
 	if tiers := output.Get("fallback").Array(); len(tiers) > 0 {
 		return failuresAreFinal(tiers[len(tiers)-1])
 	}
-	return slices.ContainsFunc([]string{"elasticsearch", "elasticsearch_request", "document_file", "redis", "drop"},
-		func(name string) bool { return output.Get(name).Exists() })
+	return output.Get("drop").Exists() || slices.ContainsFunc(ownOutputs, func(name string) bool { return output.Get(name).Exists() })
 }

@@ -76,6 +76,7 @@ func run(args []string) (code int, err error) {
 		service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema { return configSchema(env) }),
 		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
 			keepDatesAsText(conf)
+			endPartialBatches(conf)
 			tree, err := readConfigTree(conf)
 			if err != nil {
 				return err

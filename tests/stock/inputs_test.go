@@ -174,3 +174,17 @@ func TestReadUntilMayEndAnInputEarly(t *testing.T) {
 	result := rig.RunPipeline(t, fmt.Sprintf(`input: {read_until: {check: 'content() == "stop"', input: {file: {paths: [%q]}}}}`, file)+toStdout)
 	require.Equal(t, "a\nstop\n", result.Succeeded().Stdout)
 }
+
+func TestALastBatchThatStaysPartialDoesNotHang(t *testing.T) {
+	t.Parallel()
+	const lines = "{}\n{}\n{}\n"
+	input := "{document_file: {paths: ['" + rig.WriteFile(t, "in.jsonl", lines) + "']}}"
+	for _, pipeline := range []string{
+		"input: {broker: {inputs: [" + input + "], batching: {count: 100}}}",
+		"input: {batched: {child: {generate: {count: 3, interval: '', mapping: 'root = {}'}}, policy: {count: 2}}}",
+		"input: {batched: {child: " + input + ", policy: {byte_size: 1000}}}",
+		"input: " + input + "\noutput: {broker: {outputs: [{stdout: {}}], batching: {count: 100, period: ''}}}",
+	} {
+		require.Equal(t, lines, rig.RunPipeline(t, pipeline).Succeeded().Stdout)
+	}
+}

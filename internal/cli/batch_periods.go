@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
+)
+
+// lastBatchPeriod is long enough that an input which is still at work seldom meets it.
+const lastBatchPeriod = "1s"
+
+// endPartialBatches gives a period to each batch policy of a stock component that
+// has none, if an input has an end. That input waits for its last
+// acknowledgements, and the batcher for more messages, so the run would hang.
+func endPartialBatches(conf *service.ParsedConfig) {
+	ends := false
+	walkComponents(conf, func(name string, fields *yaml.Node) {
+		ends = ends || hasEnd(name, fields)
+	}, "input", "input_resources")
+	if !ends {
+		return
+	}
+	walkComponents(conf, func(name string, policy *yaml.Node) {
+		if name != "batching" && name != "policy" ||
+			!slices.ContainsFunc([]string{"count", "byte_size", "check"}, func(trigger string) bool { return isSet(member(policy, trigger)) }) {
+			return
+		}
+		var period yaml.Node
+		period.SetString(lastBatchPeriod)
+		if given := member(policy, "period"); given == nil {
+			policy.Content = append(policy.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: "period"}, &period)
+		} else if given.Value == "" {
+			*given = period
+		}
+	}, "input", "input_resources", "output", outputResources)
+}
+
+func hasEnd(input string, fields *yaml.Node) bool {
+	switch input {
+	case "document_file", "file", "csv", "stdin":
+		return true
+	case "elasticsearch":
+		follow := member(fields, "follow")
+		return follow == nil || follow.Value != "true"
+	case "generate":
+		return isSet(member(fields, "count"))
+	}
+	return false
+}
+
+func isSet(value *yaml.Node) bool { return value != nil && value.Value != "" && value.Value != "0" }
+
+// member is the value of a mapping's key, or nil.
+func member(mapping *yaml.Node, key string) *yaml.Node {
+	if mapping.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if pair[0].Value == key {
+				return pair[1]
+			}
+		}
+	}
+	return nil
+}
+
+// walkComponents visits each key of the sections. Inside our own components,
+// whose fields hold the user's queries and mappings, it enters only the child output.
+func walkComponents(conf *service.ParsedConfig, visit func(key string, value *yaml.Node), sections ...string) {
+	var walk func(any)
+	walk = func(section any) {
+		switch node := section.(type) {
+		case []any:
+			for _, resource := range node {
+				walk(resource)
+			}
+		case *yaml.Node:
+			for i, child := range node.Content {
+				if node.Kind == yaml.MappingNode && i%2 == 1 {
+					key := node.Content[i-1].Value
+					if visit(key, child); slices.Contains(ownOutputs, key) {
+						child = member(child, "results")
+					}
+				}
+				if child != nil {
+					walk(child)
+				}
+			}
+		}
+	}
+	for _, name := range sections {
+		section, _ := conf.FieldAny(name)
+		walk(section)
+	}
+}
