@@ -124,11 +124,11 @@ func operations(tr *trial) work {
 	var file strings.Builder
 	for n := range count {
 		id, fields := strconv.Itoa(tr.IntN(ids)), map[string]int{"n": n, "f" + strconv.Itoa(n): n}
-		switch action := pick(tr.Rand, "index", "update", "update", "update", "delete"); {
-		case action == "delete":
+		switch action := pick(tr.Rand, "index", "update", "update", "update", "delete"); action {
+		case "delete":
 			fmt.Fprintf(&file, "{\"delete\":{\"_id\":%q}}\n", id)
 			delete(model, id)
-		case action == "index":
+		case "index":
 			fmt.Fprintf(&file, "{\"index\":{\"_id\":%q}}\n%s\n", id, tr.encode(fields))
 			model[id] = fields
 		default:
