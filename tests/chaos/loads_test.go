@@ -25,7 +25,8 @@ func (tr *trial) createStream() string {
 	name := tr.Name("stream")
 	tr.Must("PUT", "/_index_template/"+name,
 		fmt.Sprintf(`{"index_patterns":[%q],"data_stream":{},"template":{"settings":{"number_of_replicas":0},%s}}`, name, mappings))
-	tr.Must("PUT", "/_data_stream/"+name, "")
+	// The server puts this behind all creating and deleting of indices, and gives up on it after 30 s.
+	rig.Eventually(tr.t, "the data stream", func() bool { return tr.Do("PUT", "/_data_stream/"+name, "").OK() })
 	return name
 }
 
