@@ -94,7 +94,7 @@ func decodeJSON(text string, format Format, step int) (o outcome) {
 	}
 	s := &source{file: file{stream: true}, w: w, decoder: jsonDecoder(&splitter{w: w, arrays: holdsArray(head)}, format)}
 	for {
-		records, err := s.decode()
+		records, err := s.decode(BatchRecords)
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
 				o.err = err

@@ -95,7 +95,7 @@ func (l *lookAhead) takeDocuments(s *source) {
 	go func() {
 		defer close(batches)
 		for size := 0; size < limit; {
-			records, err := s.decode()
+			records, err := s.decode(BatchRecords)
 			if batches <- (fetched{slices.Clone(records), err}); err != nil {
 				return
 			}

@@ -77,7 +77,7 @@ func tornText(f file, format Format) int64 {
 	}
 	defer s.close()
 	for err == nil {
-		_, err = s.decode()
+		_, err = s.decode(BatchRecords)
 		s.bookmark() // lets go of the text
 	}
 	rows, isTable := s.cursor.(*rowScanner)

@@ -118,10 +118,9 @@ func (r *Reader) Next() (batch Batch, err error) {
 			if r.current, err = openSource(f, r.format, r.trackers[f]); err != nil {
 				return Batch{}, err
 			}
-			r.current.batchSize = r.BatchSize
 		}
 		s := r.current
-		records, err := s.batch()
+		records, err := s.batch(cmp.Or(r.BatchSize, BatchRecords))
 		batch = Batch{Records: records, Path: f.path, Position: r.passed + s.read.Load(), Notes: s.notes}
 		news := err == nil || len(s.notes) > 0
 		if s.notes = nil; s.tracker != nil {

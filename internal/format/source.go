@@ -1,7 +1,6 @@
 package format
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,8 +24,6 @@ type source struct {
 	decoder decoder
 	table   *table // nil unless the file is CSV
 	notes   []string
-	// batchSize replaces BatchRecords, unless it is zero.
-	batchSize int
 
 	cursor  cursor
 	tracker *tracker // nil unless the file is read from a bookmark
@@ -136,17 +133,17 @@ func (s *source) spoolText() (err error) {
 }
 
 // batch returns some records, or else an error.
-func (s *source) batch() ([]Record, error) {
+func (s *source) batch(most int) ([]Record, error) {
 	if s.early != nil {
 		if taken, ok := s.early(); ok {
 			return taken.records, taken.err
 		}
 		s.early = nil
 	}
-	return s.decode()
+	return s.decode(most)
 }
 
-func (s *source) decode() ([]Record, error) {
+func (s *source) decode(most int) ([]Record, error) {
 	clear(s.records)
 	s.records = s.records[:0]
 	next := s.decoder.next
@@ -154,7 +151,7 @@ func (s *source) decode() ([]Record, error) {
 		next = s.nextTracked
 	}
 	live := s.file.stream && s.spool == nil
-	for size := 0; s.err == nil && size < batchBytes && len(s.records) < cmp.Or(s.batchSize, BatchRecords); {
+	for size := 0; s.err == nil && size < batchBytes && len(s.records) < most; {
 		s.w.impatient = live && len(s.records) > 0
 		record, err := next()
 		if errors.Is(err, errWouldWait) {
