@@ -15,8 +15,8 @@ const (
 	minConcurrency = 2
 
 	// A reply this many times slower than the fastest has waited in a queue.
-	unqueued = 1.4
-	queued   = 2.5
+	unqueued = 1.25
+	queued   = 1.75
 )
 
 // concurrency finds how many requests the server can use at once. More are

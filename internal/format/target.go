@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/esferry/esferry/internal/disk"
 )
 
@@ -47,6 +49,9 @@ type target struct {
 	// dropsExcess says that an earlier run wrote it, and this one will do so again.
 	dropsExcess bool
 	opening     Sample // of the first bytes, until a write is complete
+
+	syncs    errgroup.Group // of a replacement, in the background
+	syncedAt int64
 
 	begin func() error // is called before the first write in place; may be nil
 	warn  func(message string)
@@ -242,11 +247,27 @@ func (t *target) write(lines []byte) error {
 			_ = os.Truncate(t.path, info.Size()-int64(n)) // the write's error is the one to report
 		}
 	}
+	if err == nil && !t.stream && t.mode == Replace {
+		t.syncAhead()
+	}
 	if err != nil {
 		return cannot("write", t.name, err)
 	}
 	t.size, t.unfinishedLine = t.size+int64(n), t.unfinishedLine && !endsLine
 	return nil
+}
+
+// syncAheadBytes is how much a replacement may grow between two syncs in the background.
+const syncAheadBytes = 16 << 20
+
+// syncAhead has the disk work during the run, so that little is left to wait for at its end.
+func (t *target) syncAhead() {
+	if t.size == 0 {
+		t.syncs.SetLimit(1)
+	}
+	if t.size-t.syncedAt >= syncAheadBytes && t.syncs.TryGo(t.file.Sync) {
+		t.syncedAt = t.size
+	}
 }
 
 // commit makes a replacement appear, and closes the file.
@@ -263,7 +284,7 @@ func (t *target) commit() error {
 	replace := t.mode == Replace && !t.stream
 	var err error
 	if replace {
-		err = t.file.Sync()
+		err = errors.Join(t.syncs.Wait(), t.file.Sync()) // a failure is reported to one sync only
 	}
 	if err == nil {
 		err = t.file.Close()

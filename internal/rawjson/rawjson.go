@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	fastjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 )
@@ -18,9 +19,9 @@ const MaxDepth = 10000
 // Check returns nil if text is one valid JSON value, and otherwise says what
 // is wrong and at which byte.
 func Check(text []byte) error {
-	// gjson is several times as fast as encoding/json, but recurses without limit.
+	// This one is several times as fast as encoding/json, but recurses without limit.
 	shallow := len(text) <= MaxDepth || bytes.Count(text, []byte{'{'})+bytes.Count(text, []byte{'['}) <= MaxDepth
-	if shallow && gjson.ValidBytes(text) {
+	if shallow && fastjson.Valid(text) {
 		return nil
 	}
 	err := json.Unmarshal(text, &skipped{})
