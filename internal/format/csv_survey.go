@@ -73,24 +73,49 @@ func surveyTable(w *window) (*table, error) {
 	for i := range metadata {
 		metadata[i] = h.isMetadata(i)
 	}
-	scanner := &rowScanner{w: w, separator: h.separator}
-	for {
-		r, err := h.nextRow(scanner)
-		if err != nil {
-			break // the second pass delivers the rows before a failure, and then reports it
-		}
-		if r.err != nil {
-			continue
-		}
-		for i, c := range r.cells {
-			if len(c.text) > 0 && !metadata[i] {
-				s.weigh(&s.columns[i], c, r.line)
-			}
+	for cells := range h.filledCells(w, metadata) {
+		for _, c := range cells {
+			s.weigh(&s.columns[c.column], c.cell, c.line)
 		}
 	}
 	s.decide()
 	s.liftMetadata()
 	return s.table, nil
+}
+
+type placedCell struct {
+	cell
+	column, line int
+}
+
+// filledCells splits the rows on a second core, as the load waits for the survey.
+func (h header) filledCells(w *window, skipped []bool) <-chan []placedCell {
+	const chunkCells, chunkBytes = 2048, 1 << 20
+	chunks := make(chan []placedCell, 1)
+	go func() {
+		defer close(chunks)
+		// One is being filled, one waits, and one is being weighed.
+		var buffers [3][]placedCell
+		scanner := &rowScanner{w: w, separator: h.separator}
+		for turn, sentUpTo := 0, int64(0); ; {
+			r, err := h.nextRow(scanner)
+			chunk := &buffers[turn%len(buffers)]
+			if err != nil { // the second pass delivers the rows before a failure, and then reports it
+				chunks <- *chunk
+				return
+			}
+			for i, c := range r.cells {
+				if r.err == nil && len(c.text) > 0 && !skipped[i] {
+					*chunk = append(*chunk, placedCell{c, i, r.line})
+				}
+			}
+			if len(*chunk) >= chunkCells || w.offset()-sentUpTo >= chunkBytes {
+				chunks <- *chunk
+				*chunk, turn, sentUpTo = (*chunk)[:0], turn+1, w.offset()
+			}
+		}
+	}()
+	return chunks
 }
 
 type survey struct {

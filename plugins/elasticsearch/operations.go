@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,14 +49,15 @@ func readOperations(conf *service.ParsedConfig) (*operations, error) {
 	return o, nil
 }
 
-// of returns an operation for each message. One that cannot be made is rejected already.
-func (o *operations) of(batch service.MessageBatch) []bulk.Op {
+// of returns an operation for each message, in the memory of unused, which
+// must be all zero. One that cannot be made is rejected already.
+func (o *operations) of(batch service.MessageBatch, unused []bulk.Op) []bulk.Op {
 	index, action, id, routing := o.index.For(batch), o.action.For(batch), o.id.For(batch), o.routing.For(batch)
 	options := optionsReader{
 		operations: o, pipeline: o.pipeline.For(batch),
 		version: o.version.For(batch), ifSeqNo: o.ifSeqNo.For(batch), ifPrimaryTerm: o.ifPrimaryTerm.For(batch),
 	}
-	ops := make([]bulk.Op, len(batch))
+	ops := slices.Grow(unused[:0], len(batch))[:len(batch)]
 	for i, msg := range batch {
 		// Every field is tried, so that a dead letter says all that is known of it.
 		failure := msg.GetError()

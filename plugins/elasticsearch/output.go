@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -72,8 +73,17 @@ func (o *output) Open(ctx context.Context) error {
 	return nil
 }
 
+// Operations are otherwise a sixth of all that a load allocates.
+var opBuffers = sync.Pool{New: func() any { return new([]bulk.Op) }}
+
 func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
-	ops := o.operations.of(batch)
+	reused := opBuffers.Get().(*[]bulk.Op)
+	ops := o.operations.of(batch, *reused)
+	defer func() {
+		clear(ops)
+		*reused = ops
+		opBuffers.Put(reused)
+	}()
 	if err := o.bootstrap.prepare(ctx, ops); err != nil {
 		return slices.Repeat([]error{err}, len(batch))
 	}
