@@ -24,6 +24,7 @@ import (
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
+	tuneCollector()
 	// Otherwise a closed pipe on stdout kills the process with no cause and no counts.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	redislog.Disable() // it would repeat each fault that the output reports
