@@ -107,7 +107,8 @@ func TestOnlyAShardThatChangedIsSearchedAndOnlyItsIndexRefreshed(t *testing.T) {
 			others = append(others, r.Path)
 		}
 	}
-	require.Equal(t, []string{"/" + f.source + "/_refresh", "/" + f.source + "/_search"}, others)
+	// A poll that finds the write not yet under the global checkpoint refreshes too, to move that on.
+	require.Regexp(t, "^(/"+f.source+"/_refresh )+/"+f.source+"/_search$", strings.Join(others, " "))
 	if searches := f.proxy.Requests(rig.IsSearch); f.IsOpenSearch() {
 		require.Contains(t, searches[len(searches)-1].Query.Get("preference"), "|_primary")
 	}
