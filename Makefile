@@ -6,6 +6,9 @@ DEV := go run ./tests/dev
 # Property tests draw the same cases on every run; give another seed to explore.
 export RAPID_SEED ?= 1
 export ESFERRY_TEST_BINARY := $(CURDIR)/bin/esferry
+# The linter's cache holds absolute paths. Shared between checkouts, it reports
+# another's files, and misses their nolint comments once that checkout is gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 # The version comes from the checkout, whatever GOFLAGS says. A release carries
 # its own time zones, as Windows and the image have none.
