@@ -23,6 +23,7 @@ type textPart struct {
 	bloblang *service.InterpolatedString
 	isNull   *service.InterpolatedString
 	shortcut shortcut // nil unless the expression is simple
+	view     *View
 }
 
 // fieldText reads an interpolated field. One that is absent is the empty text.
@@ -85,7 +86,7 @@ func cutExpression(source string) (part textPart, rest string, err error) {
 		if part.bloblang, err = service.NewInterpolatedString("${!" + source[:end] + "}"); err != nil {
 			continue
 		}
-		part.shortcut = parseShortcut(part.source)
+		part.shortcut, part.view = parseShortcut(part.source), ViewFor(part.source)
 		part.isNull, err = service.NewInterpolatedString(`${! (` + source[:end] + `).type() != "string" }`)
 		return part, source[end+1:], err
 	}
@@ -140,26 +141,26 @@ func (b *BatchText) evaluate(part *textPart, i int) (string, error) {
 			return value, nil
 		}
 	}
-	value, err := b.executor(part.bloblang).TryString(i)
+	value, err := b.executor(part.bloblang, part.view).TryString(i)
 	if err != nil {
 		return "", fmt.Errorf("%s: ${! %s }: %w", b.text.field, part.source, err)
 	}
 	if value == "null" {
-		if isNull, _ := b.executor(part.isNull).TryString(i); isNull != "false" {
+		if isNull, _ := b.executor(part.isNull, part.view).TryString(i); isNull != "false" {
 			return "", fmt.Errorf("%s: ${! %s } finds no value in this message", b.text.field, part.source)
 		}
 	}
 	return value, nil
 }
 
-// executor is made on first use, as making one copies the batch.
-func (b *BatchText) executor(expression *service.InterpolatedString) *service.MessageBatchInterpolationExecutor {
+// executor is made on first use, as making one decodes the batch.
+func (b *BatchText) executor(expression *service.InterpolatedString, view *View) *service.MessageBatchInterpolationExecutor {
 	executor, ok := b.executors[expression]
 	if !ok {
 		if b.executors == nil {
 			b.executors = map[*service.InterpolatedString]*service.MessageBatchInterpolationExecutor{}
 		}
-		executor = b.batch.InterpolationExecutor(expression)
+		executor = view.Of(b.batch).InterpolationExecutor(expression)
 		b.executors[expression] = executor
 	}
 	return executor
