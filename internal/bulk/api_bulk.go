@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -138,17 +139,17 @@ func readItems(reply []byte, expected int) ([]answer, error) {
 		return nil, err
 	}
 	answers := make([]answer, 0, expected)
-	complete := true
-	gjson.GetBytes(reply, "items").ForEach(func(_, item gjson.Result) bool {
+	if items := rawjson.Member(rawjson.Trim(reply), "items"); bytes.HasPrefix(items, []byte("[")) {
+		var last []byte
 		var a answer
-		item.ForEach(func(_, outcome gjson.Result) bool { // the one key is the action
-			a = readAnswer(outcome, 0)
-			return false
-		})
-		answers, complete = append(answers, a), a.status != 0
-		return complete
-	})
-	if !complete || len(answers) != expected {
+		for item := range rawjson.Elements(items) {
+			if !bytes.Equal(item, last) { // most are the same few bytes
+				last, a = item, readAnswer(gjson.GetBytes(item, "*"), 0) // the one key is the action
+			}
+			answers = append(answers, a)
+		}
+	}
+	if len(answers) != expected || slices.ContainsFunc(answers, func(a answer) bool { return a.status == 0 }) {
 		return nil, fmt.Errorf("it does not have a status for each of %d items", expected)
 	}
 	return answers, nil
