@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -23,8 +24,11 @@ func codecField() *service.ConfigField {
 		Examples("lines", "delim:\t").Default("lines")
 }
 
-// framer writes a message and its delimiter in one piece.
-type framer struct{ delimiter, buffer []byte }
+// framer gathers messages, each with its delimiter, and writes them in one piece.
+type framer struct {
+	delimiter, buffer []byte
+	ends              []int // of each message in buffer
+}
 
 func newFramer(codec string) (framer, error) {
 	switch delimiter, custom := strings.CutPrefix(codec, "delim:"); {
@@ -38,17 +42,19 @@ func newFramer(codec string) (framer, error) {
 	return framer{}, fmt.Errorf("codec: %q is not one of lines, delim:x, append, %s", codec, codecAllBytes)
 }
 
-func (f *framer) write(file *os.File, msg *service.Message) error {
-	body, err := msg.AsBytes()
-	if err != nil {
-		return err
+// write returns how many of the messages were written whole.
+func (f *framer) write(file *os.File, messages service.MessageBatch) (int, error) {
+	f.buffer, f.ends = f.buffer[:0], f.ends[:0]
+	for _, msg := range messages {
+		body, _ := msg.AsBytes()
+		if f.buffer = append(f.buffer, body...); !bytes.HasSuffix(body, f.delimiter) {
+			f.buffer = append(f.buffer, f.delimiter...)
+		}
+		f.ends = append(f.ends, len(f.buffer))
 	}
-	if !bytes.HasSuffix(body, f.delimiter) {
-		f.buffer = append(append(f.buffer[:0], body...), f.delimiter...)
-		body = f.buffer
-	}
-	_, err = file.Write(body)
-	return err
+	written, err := file.Write(f.buffer)
+	whole, _ := slices.BinarySearch(f.ends, written+1)
+	return whole, err
 }
 
 func stdoutSpec() *service.ConfigSpec {
@@ -60,9 +66,9 @@ func stdoutSpec() *service.ConfigSpec {
 		Field(codecField())
 }
 
-func newStdoutOutput(conf *service.ParsedConfig, res *service.Resources) (service.Output, int, error) {
+func newStdoutOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 	framer, err := newFramer(adapter.ReadFields(conf).String("codec"))
-	return &stdoutOutput{framer, adapter.NewReporter(res)}, 1, err
+	return &stdoutOutput{framer, adapter.NewReporter(res)}, service.BatchPolicy{}, 1, err
 }
 
 type stdoutOutput struct {
@@ -70,8 +76,8 @@ type stdoutOutput struct {
 	reporter *adapter.Reporter
 }
 
-func (o *stdoutOutput) Write(_ context.Context, msg *service.Message) error {
-	if err := o.framer.write(os.Stdout, msg); err != nil {
+func (o *stdoutOutput) WriteBatch(_ context.Context, batch service.MessageBatch) error {
+	if _, err := o.framer.write(os.Stdout, batch); err != nil {
 		return o.reporter.Halt(err)
 	}
 	return nil
@@ -85,8 +91,7 @@ func fileOutputSpec() *service.ConfigSpec {
 		Stable().
 		Categories("Local").
 		Summary("Appends messages to files, one of which is open at a time.").
-		Description("A write that fails, as one to a full disk does, ends the run unless a `fallback` takes the message. "+
-			"For documents, `document_file` is several times as fast.").
+		Description("A write that fails, as one to a full disk does, ends the run unless a `fallback` takes the message.").
 		Fields(
 			service.NewInterpolatedStringField("path").
 				Description("The file, which is created with its folders if need be.").
@@ -95,12 +100,12 @@ func fileOutputSpec() *service.ConfigSpec {
 		)
 }
 
-func newFileOutput(conf *service.ParsedConfig, res *service.Resources) (service.Output, int, error) {
+func newFileOutput(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 	codec := adapter.ReadFields(conf).String("codec")
 	framer, framerErr := newFramer(codec)
 	path, pathErr := conf.FieldInterpolatedString("path")
 	out := &fileOutput{framer: framer, reporter: adapter.NewReporter(res), path: path, wholeFiles: codec == codecAllBytes}
-	return out, 1, errors.Join(framerErr, pathErr)
+	return out, service.BatchPolicy{}, 1, errors.Join(framerErr, pathErr)
 }
 
 type fileOutput struct {
@@ -111,34 +116,63 @@ type fileOutput struct {
 	open       *os.File
 }
 
-func (o *fileOutput) Write(_ context.Context, msg *service.Message) error {
-	path, err := o.path.TryString(msg)
-	if err != nil {
-		return fmt.Errorf("path: %w", err)
+func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) error {
+	paths, failures := o.pathsOf(batch)
+	for start, end := 0, 0; start < len(batch); start = end {
+		if end++; failures[start] != nil {
+			continue
+		}
+		for end < len(batch) && paths[end] == paths[start] && !o.wholeFiles {
+			end++
+		}
+		written, err := o.write(paths[start], batch[start:end])
+		if err != nil && !o.reporter.Handled() {
+			return o.reporter.Halt(err)
+		}
+		for i := start + written; i < end; i++ {
+			failures[i] = err
+		}
 	}
-	if err = o.write(filepath.Clean(path), msg); err != nil && !o.reporter.Handled() {
-		return o.reporter.Halt(err)
-	}
-	return err
+	return batch.WalkWithBatchedErrors(func(i int, _ *service.Message) error { return failures[i] })
 }
 
-func (o *fileOutput) write(path string, msg *service.Message) (err error) {
+// pathsOf returns each message's path, or why it has none.
+func (o *fileOutput) pathsOf(batch service.MessageBatch) (paths []string, failures []error) {
+	failures = make([]error, len(batch))
+	if path, static := o.path.Static(); static {
+		return slices.Repeat([]string{filepath.Clean(path)}, len(batch)), failures
+	}
+	paths = make([]string, len(batch))
+	for i, msg := range batch {
+		if path, err := o.path.TryString(msg); err != nil {
+			failures[i] = fmt.Errorf("path: %w", err)
+		} else {
+			paths[i] = filepath.Clean(path)
+		}
+	}
+	return paths, failures
+}
+
+// write returns how many of the messages are in the file.
+func (o *fileOutput) write(path string, messages service.MessageBatch) (written int, err error) {
 	if o.open == nil || o.open.Name() != path {
 		mode := os.O_APPEND
 		if o.wholeFiles {
 			mode = os.O_TRUNC
 		}
 		if err = errors.Join(o.closeFile(), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
-			return err
+			return 0, err
 		}
 		if o.open, err = os.OpenFile(path, os.O_CREATE|os.O_WRONLY|mode, 0o666); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	if err = o.framer.write(o.open, msg); err != nil || o.wholeFiles {
-		return errors.Join(err, o.closeFile())
+	if written, err = o.framer.write(o.open, messages); err != nil || o.wholeFiles {
+		if closeErr := o.closeFile(); closeErr != nil {
+			return 0, errors.Join(err, closeErr)
+		}
 	}
-	return nil
+	return written, err
 }
 
 func (o *fileOutput) closeFile() (err error) {
