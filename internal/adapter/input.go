@@ -128,6 +128,9 @@ func (in *input) emit(batch Batch) (err error) {
 			return err
 		}
 	}
+	if supervision, _ := in.job.Supervision(); !supervision.Straight {
+		markOrigins(batch.Messages)
+	}
 	d, err := in.window.admit(in.ctx, batch)
 	if err != nil {
 		return err

@@ -26,6 +26,9 @@ type Supervision struct {
 	// FailAtEnd makes any rejection fail the run, but only after finite inputs
 	// have delivered everything else.
 	FailAtEnd bool
+	// Straight says that nothing between the input and the output splits a
+	// message, or can tell how messages are batched.
+	Straight bool
 }
 
 // Job is one run. It is safe for concurrent use.

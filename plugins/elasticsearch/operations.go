@@ -1,6 +1,7 @@
 package elasticsearch
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -89,7 +90,34 @@ func (o *operations) of(batch service.MessageBatch, unused []bulk.Op) []bulk.Op 
 			op.Reject(failure)
 		}
 	}
+	if o.id.IsEmpty() {
+		rejectOverwritingParts(batch, ops)
+	}
 	return ops
+}
+
+var errSplitMessage = errors.New("a processor made several documents of one message, and under its _id they would overwrite each other: " +
+	"give each its own, as with id: ${! @_id }-${! this.line }")
+
+// rejectOverwritingParts keeps an inherited id from losing the parts of a split message.
+func rejectOverwritingParts(batch service.MessageBatch, ops []bulk.Op) {
+	type document struct {
+		origin *adapter.Origin
+		index  string
+	}
+	first := map[document]*bulk.Op{}
+	for i := range ops {
+		op, origin := &ops[i], adapter.OriginOf(batch[i])
+		if origin == nil || origin.ID != op.ID || op.Action != bulk.Index || op.Outcome == bulk.Rejected {
+			continue
+		}
+		if key := (document{origin, op.Index}); first[key] == nil {
+			first[key] = op
+		} else if !bytes.Equal(first[key].Body, op.Body) {
+			op.ID = "" // so that its dead letter gets one of its own
+			op.Reject(errSplitMessage)
+		}
+	}
 }
 
 // optionsReader reads the options of one batch's messages, which mostly share them.

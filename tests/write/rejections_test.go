@@ -121,3 +121,17 @@ func TestDeadLettersMakeARoundTrip(t *testing.T) {
 		require.EqualValues(t, 7, f.Must("GET", "/"+mended+"/_doc/b", "").Get("_version").Int())
 	}
 }
+
+func TestThePartsOfASplitMessageDoNotOverwriteEachOther(t *testing.T) {
+	const order = `{"_id":"o","_source":{"lines":[{"line":1},{"line":2}]}}`
+	const split = "\npipeline: {processors: [{mapping: root = this.lines}, {unarchive: {format: json_array}}]}"
+	f := newFixture(t)
+	f.run(order, f.output()+split).Failed("several documents of one message", "wrote 1, rejected 1")
+
+	f.run(order, f.output("id: '${! @_id }-${! this.line }'")+split).Succeeded()
+	f.requireStored(map[string]string{"o": `{"line":1}`, "o-1": `{"line":1}`, "o-2": `{"line":2}`})
+
+	// Two messages with one id are two versions of a document.
+	f.run(`{"_id":"o","_source":{"lines":[{"line":3}]}}`+"\n"+`{"_id":"o","_source":{"lines":[{"line":4}]}}`, f.output()+split).Succeeded()
+	require.Equal(t, `{"line":4}`, f.Sources(f.index)["o"])
+}
