@@ -42,15 +42,20 @@ type window struct {
 
 func newWindow() *window { return &window{room: semaphore.NewWeighted(windowBytes)} }
 
-// admit blocks until there is room for the batch. One that outweighs the window goes alone.
-func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
-	d := &delivery{messages: batch.Messages, confirm: batch.Confirm, noReplay: batch.NoReplay}
-	for _, msg := range batch.Messages {
-		if msg.HasBytes() { // one that is only structured is not encoded just to be weighed
+// SizeOf is the bytes in a batch. A message that is only structured is not encoded just to be weighed.
+func SizeOf(batch service.MessageBatch) (size int) {
+	for _, msg := range batch {
+		if msg.HasBytes() {
 			body, _ := msg.AsBytes()
-			d.bytes += int64(len(body))
+			size += len(body)
 		}
 	}
+	return size
+}
+
+// admit blocks until there is room for the batch. One that outweighs the window goes alone.
+func (w *window) admit(ctx context.Context, batch Batch) (*delivery, error) {
+	d := &delivery{messages: batch.Messages, bytes: int64(SizeOf(batch.Messages)), confirm: batch.Confirm, noReplay: batch.NoReplay}
 	d.weight = min(d.bytes+int64(1+len(batch.Messages))*messageOverhead, windowBytes)
 	if w.feed.needsRest() {
 		if err := w.waitUntilEmpty(ctx); err != nil {

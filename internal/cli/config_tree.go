@@ -15,7 +15,7 @@ const outputResources = "output_resources"
 
 var ownOutputs = []string{"elasticsearch", "elasticsearch_request", "document_file", "redis"}
 
-// configTree is the outputs of a pipeline, as JSON. An output cannot see what
+// configTree is the components of a pipeline, as JSON. An output cannot see what
 // surrounds it, and stock inputs replay a rejected message for ever, so whether
 // a rejection ends the run is decided from here.
 type configTree struct {
@@ -25,7 +25,7 @@ type configTree struct {
 
 func readConfigTree(conf *service.ParsedConfig) (*configTree, error) {
 	sections := map[string]any{}
-	for _, name := range []string{"output", outputResources} {
+	for _, name := range []string{"input", "buffer", "pipeline", "output", outputResources} {
 		section, _ := conf.FieldAny(name) // streams mode has only the resources
 		var node yaml.Node
 		if err := node.Encode(section); err != nil {
@@ -115,5 +115,5 @@ func failuresAreFinal(output gjson.Result) bool {
 	if tiers := output.Get("fallback").Array(); len(tiers) > 0 {
 		return failuresAreFinal(tiers[len(tiers)-1])
 	}
-	return output.Get("drop").Exists() || slices.ContainsFunc(ownOutputs, func(name string) bool { return output.Get(name).Exists() })
+	return output.Get("drop").Exists() || isOneOf(output, ownOutputs)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -54,6 +55,7 @@ func run(args []string) (code int, err error) {
 	started := make(chan *job.Job, 1)
 	var res *service.Resources
 	var drain time.Duration
+	var reloads bool // the pipeline may become another
 
 	// Benthos logs to the stdout that it finds at its start, and has no option
 	// for stderr. It gets a copy, which becomes stderr if a pipeline is run.
@@ -65,6 +67,7 @@ func run(args []string) (code int, err error) {
 			if name := c.Command.Name; name != "echo" && name != "test" && name != "blobl" {
 				benthosOut = *os.Stderr
 			}
+			reloads = slices.ContainsFunc(c.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") })
 			return nil
 		}),
 		service.CLIOptSetArgs(flagsFirst(args, ours)...),
@@ -83,8 +86,14 @@ func run(args []string) (code int, err error) {
 				return err
 			}
 			res, drain = conf.Resources(), drainTime(conf)
+			straight := !reloads && tree.isStraight()
+			if straight {
+				if err := stock.ReplaceMappers(env, len(tree.processors())); err != nil {
+					return err
+				}
+			}
 			j := adapter.Job(res)
-			j.Supervise(job.Supervision{Handled: tree.handlesRejections, FinalFailures: failuresAreFinal(tree.root.Get("output"))})
+			j.Supervise(job.Supervision{Handled: tree.handlesRejections, FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight})
 			started <- j
 			return nil
 		}),

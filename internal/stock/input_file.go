@@ -14,7 +14,7 @@ func fileInputSpec() *service.ConfigSpec {
 		Categories("Local").
 		Summary("Reads files, and splits them into messages with a scanner.").
 		Description("Each message has the metadata `path`, `mod_time_unix` and `mod_time`. "+
-			"A file that cannot be read to its end fails the run. For documents, `document_file` is several times as fast.").
+			"A file that cannot be read to its end fails the run.").
 		Field(pathsField()).
 		Fields(codec.DeprecatedCodecFields("lines")...).
 		Fields(deleteField(), replayField())

@@ -57,14 +57,17 @@ type source struct {
 	pathsErr       error
 	deleteOnFinish bool
 	noReplay       bool
+	gathers        bool // many messages into a batch
 }
 
 func newInput(conf *service.ParsedConfig, res *service.Resources, split splitFunc) (service.BatchInput, error) {
 	fields := adapter.ReadFields(conf)
+	supervision, _ := adapter.Job(res).Supervision()
 	s := &source{
 		res: res, split: split,
 		deleteOnFinish: fields.Bool(fieldDeleteOnFinish),
 		noReplay:       !fields.Bool(service.AutoRetryNacksToggleFieldName),
+		gathers:        supervision.Straight && len(adapter.ManagerOf(res).Path()) == 1, // a parent input may count batches
 	}
 	// Patterns are expanded before an output can create a file that they match.
 	// The error waits for Open, since a parent input only logs a constructor's.
@@ -179,6 +182,11 @@ func (s *source) readFile(ctx context.Context, path string, emit func(adapter.Ba
 }
 
 func (s *source) read(ctx context.Context, file io.Reader, name string, metadata []metadatum, emit func(adapter.Batch) error) error {
+	pass := func(batch service.MessageBatch) error { return emit(adapter.Batch{Messages: batch, NoReplay: s.noReplay}) }
+	gathered := &gatherer{stream: file, emit: pass}
+	if s.gathers {
+		file, pass = gathered, gathered.add
+	}
 	next, err := s.split(bufio.NewReaderSize(file, readBufferSize), name)
 	count := 0
 	for err == nil {
@@ -192,7 +200,10 @@ func (s *source) read(ctx context.Context, file io.Reader, name string, metadata
 			}
 		}
 		count += len(batch)
-		err = emit(adapter.Batch{Messages: batch, NoReplay: s.noReplay})
+		err = pass(batch)
+	}
+	if err := gathered.flush(); err != nil {
+		return err
 	}
 	switch {
 	case err == io.EOF: //nolint:errorlint // a scanner wraps io.EOF where the data ends too early

@@ -17,8 +17,8 @@ func Replace(env *service.Environment) error {
 		env.RegisterBatchInput("csv", csvSpec(), newCSVInput),
 		env.RegisterBatchScannerCreator("lines", linesSpec(), newLinesScanner),
 		env.RegisterBatchScannerCreator("json_documents", jsonDocumentsSpec(), newJSONDocumentsScanner),
-		env.RegisterOutput("stdout", stdoutSpec(), newStdoutOutput),
-		env.RegisterOutput("file", fileOutputSpec(), newFileOutput),
+		env.RegisterBatchOutput("stdout", stdoutSpec(), newStdoutOutput),
+		env.RegisterBatchOutput("file", fileOutputSpec(), newFileOutput),
 		replaceTracer(env),
 	)
 }
