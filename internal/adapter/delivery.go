@@ -79,7 +79,7 @@ func WriteToChild(ctx context.Context, child *service.OwnedOutput, messages serv
 
 func (in *input) deliver(d *delivery) (service.MessageBatch, service.AckFunc) {
 	in.window.send(d)
-	trial, done := attempt{originals: d.messages, batch: d.messages}, in.job.Busy()
+	trial, done := attempt{originals: d.messages, batch: d.messages}, in.job.Delivering()
 	if supervision, _ := in.job.Supervision(); !supervision.FinalFailures {
 		trial = newAttempt(d.messages)
 	}

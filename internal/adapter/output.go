@@ -32,7 +32,7 @@ func NewReporter(res *service.Resources) *Reporter {
 
 // Halt ends the run, and returns the error for each message that cause left unconfirmed.
 func (r *Reporter) Halt(cause error) error {
-	r.job.Fail(cause)
+	r.endRun(cause)
 	return fmt.Errorf("%w: %w", ErrHalted, cause)
 }
 
@@ -79,15 +79,26 @@ func (r *Reporter) rejected(rejection *Rejection) {
 	}
 	if !r.Handled() {
 		r.endedRun.Store(true)
-		r.job.Fail(&unhandledError{rejection.Error()})
+		r.endRun(&unhandledError{rejection.Error()})
 	}
 }
 
 // Handled reports whether a message that this output fails is left to something
 // above it: a fallback, or the host of a run that has no supervisor.
-func (r *Reporter) Handled() bool {
-	s, supervised := r.job.Supervision()
-	return !supervised || s.Handled(ManagerOf(r.res).Path())
+func (r *Reporter) Handled() bool { return r.fate() == job.Handled }
+
+func (r *Reporter) fate() job.Fate {
+	if s, supervised := r.job.Supervision(); supervised {
+		return s.Fate(ManagerOf(r.res).Path())
+	}
+	return job.Handled
+}
+
+func (r *Reporter) endRun(cause error) {
+	r.job.Fail(cause)
+	if r.fate() == job.Replayed {
+		r.job.Strand()
+	}
 }
 
 type unhandledError struct{ rejection string }

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
+
+	"github.com/esferry/esferry/internal/job"
 )
 
 func TestFlagsMayStandAnywhere(t *testing.T) {
@@ -51,27 +53,29 @@ func TestUsersTextSurvivesThePipeline(t *testing.T) {
 	})
 }
 
-func TestWhichRejectionsAreHandled(t *testing.T) {
+func TestTheFateOfAFailedMessage(t *testing.T) {
 	for _, c := range []struct {
 		output, path string
-		want         bool
+		want         job.Fate
 	}{
-		{`{}`, "output", false},
-		{`{"fallback":[{},{}]}`, "output.fallback.0", true},
-		{`{"fallback":[{},{}]}`, "output.fallback.1", false},
-		{`{"fallback":[{"fallback":[{}]},{}]}`, "output.fallback.0.fallback.0", true},
-		{`{"drop_on":{"output":{}}}`, "output.drop_on.output", true},
-		{`{"broker":{"outputs":[{"fallback":[{},{}]},{}]}}`, "output.broker.outputs.0.fallback.0", true},
-		{`{"fallback":[{"broker":{"outputs":[{},{}]}},{}]}`, "output.fallback.0.broker.outputs.0", false},
-		{`{"fallback":[{"broker":{"pattern":"greedy","outputs":[{},{}]}},{}]}`, "output.fallback.0.broker.outputs.0", true},
-		{`{"fallback":[{"retry":{"output":{}}},{}]}`, "output.fallback.0.retry.output", false},
-		{`{"fallback":[{"retry":{"max_retries":"2","output":{}}},{}]}`, "output.fallback.0.retry.output", true},
-		{`{"resource":"r"}`, "output_resources", false},
-		{`{"resource":"r"}`, "output_resources.fallback.0", true},
-		{`{"resource":"r"}`, "output_resources.fallback.1", false},
-		{`{"fallback":[{"resource":"r"},{}]}`, "output_resources", true},
+		{`{}`, "output", job.Returned},
+		{`{"fallback":[{},{}]}`, "output.fallback.0", job.Handled},
+		{`{"fallback":[{},{}]}`, "output.fallback.1", job.Returned},
+		{`{"fallback":[{"fallback":[{}]},{}]}`, "output.fallback.0.fallback.0", job.Handled},
+		{`{"drop_on":{"output":{}}}`, "output.drop_on.output", job.Handled},
+		{`{"broker":{"outputs":[{"fallback":[{},{}]},{}]}}`, "output.broker.outputs.0.fallback.0", job.Handled},
+		{`{"fallback":[{"broker":{"outputs":[{},{}]}},{}]}`, "output.fallback.0.broker.outputs.0", job.Replayed},
+		{`{"fallback":[{"broker":{"pattern":"greedy","outputs":[{},{}]}},{}]}`, "output.fallback.0.broker.outputs.0", job.Handled},
+		{`{"fallback":[{"retry":{"output":{}}},{}]}`, "output.fallback.0.retry.output", job.Replayed},
+		{`{"fallback":[{"retry":{"max_retries":"2","output":{}}},{}]}`, "output.fallback.0.retry.output", job.Handled},
+		{`{"retry":{"max_retries":"2","output":{}}}`, "output.retry.output", job.Replayed},
+		{`{"retry":{"output":{"resource":"r"}}}`, "output_resources", job.Replayed},
+		{`{"resource":"r"}`, "output_resources", job.Returned},
+		{`{"resource":"r"}`, "output_resources.fallback.0", job.Handled},
+		{`{"resource":"r"}`, "output_resources.fallback.1", job.Returned},
+		{`{"fallback":[{"resource":"r"},{}]}`, "output_resources", job.Handled},
 	} {
 		tree := newConfigTree(gjson.Parse(`{"output":` + c.output + `,"output_resources":[{"drop":{}},{"fallback":[{},{}]}]}`))
-		require.Equal(t, c.want, tree.handlesRejections(strings.Split(c.path, ".")), "%s at %s", c.output, c.path)
+		require.Equal(t, c.want, tree.fate(strings.Split(c.path, ".")), "%s at %s", c.output, c.path)
 	}
 }

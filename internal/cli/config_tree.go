@@ -9,6 +9,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/tidwall/gjson"
 	"gopkg.in/yaml.v3"
+
+	"github.com/esferry/esferry/internal/job"
 )
 
 const outputResources = "output_resources"
@@ -19,8 +21,8 @@ var ownOutputs = []string{"elasticsearch", "elasticsearch_request", "document_fi
 // surrounds it, and stock inputs replay a rejected message for ever, so whether
 // a rejection ends the run is decided from here.
 type configTree struct {
-	root            gjson.Result
-	resourceHandled bool // some `resource` output stands where rejections are taken
+	root         gjson.Result
+	resourceFate job.Fate // the best of any `resource` output
 }
 
 func readConfigTree(conf *service.ParsedConfig) (*configTree, error) {
@@ -38,8 +40,10 @@ func readConfigTree(conf *service.ParsedConfig) (*configTree, error) {
 }
 
 func newConfigTree(root gjson.Result) *configTree {
-	tree := &configTree{root: root}
-	tree.resourceHandled = !tree.root.Get("output").IsObject() || tree.hasHandledResource([]string{"output"})
+	tree := &configTree{root: root, resourceFate: job.Handled}
+	if root.Get("output").IsObject() {
+		tree.resourceFate = tree.bestResourceFate([]string{"output"})
+	}
 	return tree
 }
 
@@ -73,40 +77,50 @@ func (t *configTree) at(path []string) gjson.Result {
 	return t.root.Get(strings.Join(path, "."))
 }
 
-func (t *configTree) hasHandledResource(path []string) (found bool) {
+func (t *configTree) bestResourceFate(path []string) (best job.Fate) {
 	if path[len(path)-1] == "resource" {
-		return t.handlesRejections(path)
+		return t.fate(path)
 	}
 	if node := t.at(path); node.IsObject() || node.IsArray() {
-		node.ForEach(func(key, _ gjson.Result) bool {
-			found = t.hasHandledResource(append(slices.Clone(path), gjson.Escape(key.String())))
-			return !found
-		})
+		for key := range node.ForEach {
+			best = max(best, t.bestResourceFate(append(slices.Clone(path), gjson.Escape(key.String()))))
+		}
 	}
-	return found
+	return best
 }
 
-// handlesRejections reports whether an output around the one at path takes what that one rejects.
-func (t *configTree) handlesRejections(path []string) bool {
-	handled := len(path) > 0 && path[0] == outputResources && t.resourceHandled
+// fate is what the outputs around the one at path do with a message that it fails.
+func (t *configTree) fate(path []string) job.Fate {
+	fate := job.Returned
+	if len(path) > 0 && path[0] == outputResources {
+		fate = t.resourceFate
+	}
 	for i := 1; i < len(path)-1; i++ {
 		switch wrapper := t.at(path[:i+1]); path[i] {
 		case "fallback":
-			handled = handled || path[i+1] != strconv.Itoa(len(wrapper.Array())-1)
+			if path[i+1] != strconv.Itoa(len(wrapper.Array())-1) {
+				fate = job.Handled
+			}
 		case "drop_on":
-			handled = true
-		// These three send a failed message again instead of passing the failure up.
+			fate = job.Handled
 		case "broker":
 			pattern := wrapper.Get("pattern").Str
 			fansOut := pattern == "" || pattern == "fan_out" || pattern == "fan_out_sequential"
-			handled = handled && (!fansOut || len(wrapper.Get("outputs").Array()) == 1)
+			if fansOut && len(wrapper.Get("outputs").Array()) > 1 {
+				fate = job.Replayed
+			}
 		case "retry":
-			handled = handled && (wrapper.Get("max_retries").Int() > 0 || wrapper.Get("backoff.max_elapsed_time").Exists())
+			givesUp := wrapper.Get("max_retries").Int() > 0 || wrapper.Get("backoff.max_elapsed_time").Exists()
+			if !givesUp || fate != job.Handled {
+				fate = job.Replayed
+			}
 		case "switch":
-			handled = handled && !wrapper.Get("retry_until_success").Bool()
+			if wrapper.Get("retry_until_success").Bool() {
+				fate = job.Replayed
+			}
 		}
 	}
-	return handled
+	return fate
 }
 
 // failuresAreFinal reports whether output ends in one that fails a

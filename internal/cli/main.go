@@ -93,7 +93,7 @@ func run(args []string) (code int, err error) {
 				}
 			}
 			j := adapter.Job(res)
-			j.Supervise(job.Supervision{Handled: tree.handlesRejections, FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight})
+			j.Supervise(job.Supervision{Fate: tree.fate, FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight})
 			started <- j
 			return nil
 		}),

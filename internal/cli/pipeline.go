@@ -28,7 +28,7 @@ func runPipeline(env *service.Environment, pipeline section, report bool) error 
 func runStream(stream *service.Stream, report bool) error {
 	j := adapter.Job(stream.Resources())
 	// Our inputs hear of each rejection, and read on.
-	j.Supervise(job.Supervision{Handled: func([]string) bool { return true }, FinalFailures: true, FailAtEnd: true, Straight: true})
+	j.Supervise(job.Supervision{Fate: func([]string) job.Fate { return job.Handled }, FinalFailures: true, FailAtEnd: true, Straight: true})
 
 	started, stopProgress := time.Now(), func() {}
 	if report {

@@ -3,10 +3,8 @@
 package job
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -14,12 +12,21 @@ import (
 // ErrInterrupted is the cause of a finite run that was stopped before its end.
 var ErrInterrupted = errors.New("interrupted before the end of the input")
 
+// Fate is what the outputs around an output do with a message that it fails.
+type Fate int
+
+// The fates, from the one that helps a message least.
+const (
+	Returned Fate = iota // the input hears of the failure
+	Replayed             // the message comes again, and the input may never hear
+	Handled              // another output takes the message, or it is dropped on purpose
+)
+
 // Supervision is what the owner of the process tells a job. A job without it
 // runs inside someone else's build, where a failure stops only the plugin that met it.
 type Supervision struct {
-	// Handled reports whether something above the output at this config path
-	// takes the messages that it rejects.
-	Handled func(outputPath []string) bool
+	// Fate is that of the messages which the output at this config path fails.
+	Fate func(outputPath []string) Fate
 	// FinalFailures says that every output waits out passing faults itself, so
 	// that inputs need not keep messages ready for a replay.
 	FinalFailures bool
@@ -42,22 +49,21 @@ type Job struct {
 
 	stopping chan struct{}
 	aborted  chan struct{}
+	stranded chan struct{}
+
+	writes, deliveries work
 
 	mu          sync.Mutex // guards all below
 	supervision *Supervision
 	cause       error
 	interrupted bool
 	unfinished  int
-	busy        int
-	idle        chan struct{} // closed while busy is zero
 	cleanups    []func()
 }
 
 // New returns a job that nothing supervises yet.
 func New() *Job {
-	j := &Job{stopping: make(chan struct{}), aborted: make(chan struct{}), idle: make(chan struct{})}
-	close(j.idle)
-	return j
+	return &Job{stopping: make(chan struct{}), aborted: make(chan struct{}), stranded: make(chan struct{})}
 }
 
 // Supervise makes a failure end the whole run.
@@ -92,8 +98,7 @@ func (j *Job) Fail(cause error) {
 	}
 }
 
-// Abort is Fail for an output that could not start: it takes no messages, so
-// the work in progress would never settle.
+// Abort is Fail without the wait, for work in progress that would never settle.
 func (j *Job) Abort(cause error) {
 	j.Fail(cause)
 	j.mu.Lock()
@@ -160,52 +165,6 @@ func (j *Job) Outcome() error {
 // the condition for showing a result that must be whole.
 func (j *Job) Complete() bool {
 	return !j.Interrupted() && j.Outcome() == nil
-}
-
-// Busy notes work in progress, which a failing run waits for until done is called.
-func (j *Job) Busy() (done func()) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.busy++; j.busy == 1 {
-		j.idle = make(chan struct{})
-	}
-	return sync.OnceFunc(func() {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		if j.busy--; j.busy == 0 {
-			close(j.idle)
-		}
-	})
-}
-
-// AtExit registers a clean-up that must run even if the stream is abandoned
-// and its components are never closed. The result runs it too; it runs once.
-func (j *Job) AtExit(cleanup func()) (runNow func()) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	runNow = sync.OnceFunc(cleanup)
-	if j.supervision != nil { // nothing else calls Finish, and the list would only grow
-		j.cleanups = append(j.cleanups, runNow)
-	}
-	return runNow
-}
-
-// Finish waits for the work in progress until ctx ends, then runs the clean-ups.
-func (j *Job) Finish(ctx context.Context) {
-	j.mu.Lock()
-	idle := j.idle
-	j.mu.Unlock()
-	select {
-	case <-idle:
-	case <-j.aborted:
-	case <-ctx.Done():
-	}
-	j.mu.Lock()
-	cleanups := slices.Clone(j.cleanups)
-	j.mu.Unlock()
-	for _, cleanup := range cleanups {
-		cleanup()
-	}
 }
 
 func isClosed(signal chan struct{}) bool {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -48,6 +49,25 @@ func TestARejectionThatNothingHandlesEndsTheRun(t *testing.T) {
 			endless := f.generate(0, `root = if counter() == 1 {`+badTag+`} else { {"id": "good"} }`, fmt.Sprintf(wrap, f.output(idField)))
 			endless.Run(t).Failed("no fallback output took it", "parsing_exception", "rejected 1")
 			require.Equal(t, 1, strings.Count(strings.Join(f.sentIDs(), " "), "bad"), "it is never sent again")
+		})
+	}
+}
+
+func TestARunEndsPromptlyWhereARejectionWouldBeReplayed(t *testing.T) {
+	t.Parallel()
+	for name, wrap := range map[string]string{
+		"retry":   "{retry: {output: %s}}",
+		"fan out": "{broker: {outputs: [{drop: {}}, %s]}}",
+		"switch":  "{switch: {retry_until_success: true, cases: [{check: 'false', output: {drop: {}}}, {output: %s}]}}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			input := fmt.Sprintf("input: {document_file: {paths: [%q]}}\noutput: ", rig.WriteFile(t, "in.jsonl", `{"id":"good"}`+"\n"+badTag))
+			process := rig.Pipeline(t, input+fmt.Sprintf(wrap, f.output(idField))).Start(t)
+			process.WaitForStderr("Rejected")
+			rejected := time.Now()
+			process.Wait().Failed("no fallback output took it", "read 2, wrote 1, rejected 1")
+			require.Less(t, time.Since(rejected), 5*time.Second)
 		})
 	}
 }
