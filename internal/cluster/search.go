@@ -78,6 +78,9 @@ func (s Server) ShardTiebreaker() []json.RawMessage {
 // cuts that drop documents which lack the field.
 func (s Server) MustCountWhenSorting() bool { return s.Flavor == OpenSearch }
 
+// ListsLongStrings reports whether _ignored names the fields in which a string was past ignore_above.
+func (s Server) ListsLongStrings() bool { return s.AtLeast(Elasticsearch, 8, 0) }
+
 // OmitsVectors reports whether hits lack their vectors unless `exclude_vectors` is false.
 func (s Server) OmitsVectors() bool {
 	return s.AtLeast(Elasticsearch, 9, 2) && (s.Major != 0 || s.Serverless)

@@ -34,6 +34,7 @@ type Field struct {
 	NullValue       string // JSON; empty if a null is not indexed
 	Normalized      bool
 	SearchAnalyzer  bool // queries are analyzed otherwise than documents
+	StandardWords   bool // documents are analyzed by the standard analyzer
 	Coerce          bool
 	IgnoreMalformed bool
 	Borrows         bool // the index holds values that the field itself does not

@@ -15,6 +15,7 @@ type defaults struct {
 	ignoreAbove     int
 	coerce          bool
 	ignoreMalformed bool
+	analyzer        bool
 	searchAnalyzer  bool
 }
 
@@ -26,6 +27,7 @@ func readDefaults(settings gjson.Result) defaults {
 		ignoreAbove:     NoLimit,
 		coerce:          flag(settings.Get("mapping.coerce"), true),
 		ignoreMalformed: flag(settings.Get("mapping.ignore_malformed"), false),
+		analyzer:        settings.Get("analysis.analyzer.default").Exists(),
 		searchAnalyzer:  settings.Get("analysis.analyzer.default_search").Exists(),
 	}
 	if settings.Get("mode").Str == "logsdb" {
@@ -141,6 +143,7 @@ func (m *mapping) readField(spec gjson.Result, path, source, nested string) Fiel
 	f.Borrows = f.Type == "constant_keyword" || spec.Get("script").Exists()
 	f.Sortable = flag(spec.Get("doc_values"), !f.IsAnalyzed())
 	f.SearchAnalyzer = f.IsAnalyzed() && (m.defaults.searchAnalyzer || spec.Get("search_analyzer").Exists())
+	f.StandardWords = f.IsAnalyzed() && !m.defaults.analyzer && !spec.Get("analyzer").Exists()
 	f.Coerce = f.Kind() == Number && !f.Digits && flag(spec.Get("coerce"), m.defaults.coerce)
 	if (f.Kind() != Text && !f.Digits) || f.Type == "ip" {
 		f.IgnoreMalformed = flag(spec.Get("ignore_malformed"), m.defaults.ignoreMalformed)

@@ -15,6 +15,7 @@ import (
 type binder struct {
 	*Statement
 	schema   *schema.Schema
+	hiding   hiding
 	columns  map[string]*column
 	warnings []string
 	matches  int // the MATCH conditions so far
@@ -83,7 +84,7 @@ func (b *binder) lookup(name string) *column {
 	if c := b.columns[name]; c != nil {
 		return c
 	}
-	c := &column{metadata: metadataColumns[name]}
+	c := &column{metadata: metadataColumns[name], hiding: b.hiding}
 	if c.metadata != nil {
 		field := schema.Field{Path: name, Type: "keyword", InSource: true}
 		c.Column = schema.Column{Name: name, Variants: []schema.Variant{{Definition: schema.Definition{Field: field}}}}
@@ -98,6 +99,7 @@ func (b *binder) lookup(name string) *column {
 	}
 	for _, variant := range c.Variants {
 		d := &reader{Field: variant.Field, kind: variant.Kind(), dates: dateFormatOf(variant.Field)}
+		d.view = viewOf(variant.Definition, d.dates)
 		c.readers = append(c.readers, d)
 		if c.byIndex != nil {
 			for _, index := range variant.Indices {

@@ -118,7 +118,7 @@ func (c *column) among(values []literal, negate bool) condition {
 	}
 	known := c.ask(kind, func(v view) bounds { return v.among(values) })
 	if c.Name == "_id" && len(texts) <= termsBudget && !wanted[textKey("")] {
-		known = exactly(leaf("ids", "values", list(quoteAll(texts))))
+		known = exactly(ids(texts))
 	}
 	return c.predicate(known, negate, func(r *row) bool {
 		return decide(c.keys(r, kind), negate, func(k key) outcome {
@@ -140,6 +140,9 @@ func (c *column) within(op operator, values []literal, negate bool) condition {
 		to = &end{last, op != opLess}
 	}
 	known := c.ask(first.kind, func(v view) bounds { return v.within(from, to) })
+	if first.kind == schema.Text {
+		known = c.orHidden(known, func(view) query { return everyDocument })
+	}
 	return c.predicate(known, negate, func(r *row) bool {
 		return decide(c.keys(r, first.kind), negate, func(k key) outcome {
 			if op == opBetween {

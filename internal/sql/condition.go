@@ -187,6 +187,9 @@ func (b *binder) like(e *expression, negate bool) (condition, error) {
 		}
 		return v.like(pattern)
 	})
+	if !pattern.isPlain {
+		known = c.orHidden(known, func(v view) query { return v.wordsLike(pattern) })
+	}
 	return c.predicate(known, negate, func(r *row) bool {
 		return decide(c.values(r), negate, func(value gjson.Result) outcome {
 			if value.Type == gjson.JSON {

@@ -42,7 +42,9 @@ func (p *Plan) Explain() ([]byte, error) {
 		}
 	}
 	step(p.filter != nil, "filter: %s", strings.Join(p.filterSQL, " AND "))
-	if p.statement.count {
+	switch {
+	case p.isEmpty():
+	case p.statement.count:
 		if p.where.sure != noDocument {
 			e.Searches = append(e.Searches, explainedSearch{For: "the count", Query: json.RawMessage(p.where.sure.json), Size: new(0)})
 		}
@@ -50,8 +52,8 @@ func (p *Plan) Explain() ([]byte, error) {
 			add("the rows that the index cannot decide", p.search(scan.Options{}, doubtful))
 			step(true, "add the rows that pass to the count")
 		}
-	} else if p.statement.limit != 0 {
-		add("the rows", p.rows(scan.Options{}))
+	default:
+		add("the rows", p.rowSearch(scan.Options{}))
 		if p.order.strays != noDocument {
 			add("the rows that the index cannot sort, if there are any", p.search(scan.Options{}, p.strays()))
 		}
@@ -59,6 +61,9 @@ func (p *Plan) Explain() ([]byte, error) {
 		step(p.order.breaksTies() && len(p.order.pushed) > 0, "sort the rows that tie in the index: %v", p.order)
 		step(p.order.strays != noDocument, "merge in the rows that the index cannot sort: %v", p.order)
 		step(p.wanted() != noLimit && (p.filter != nil || p.sortsHere()), "limit: read on until %d rows are found", p.wanted())
+	}
+	if p.hiders != noDocument && !p.isEmpty() {
+		add("the arrays with a string that is too long for the index, if there are any", p.hiderSearch(scan.Options{}))
 	}
 	step(p.statement.offset > 0, "offset: skip %d rows", p.statement.offset)
 

@@ -31,9 +31,12 @@ type ordering struct {
 func newOrdering(keys []sortKey) ordering {
 	o := ordering{keys: keys, strays: noDocument}
 	for _, k := range keys {
-		v := viewOf(k.Variants[0].Definition, k.readers[0].dates)
+		v := k.readers[0].view
 		strays, rounded, sortable := v.order()
-		if !sortable || len(k.Variants) > 1 {
+		if k.hiding.affects(v) {
+			strays = anyOf(strays, k.hiding.in)
+		}
+		if !sortable || strays == everyDocument || len(k.Variants) > 1 {
 			break
 		}
 		o.pushed, o.strays = append(o.pushed, k.clause(v.Field)), anyOf(o.strays, strays)
@@ -67,7 +70,7 @@ func (v view) order() (strays query, rounded, sortable bool) {
 	default:
 		return strays, false, false
 	}
-	return strays, rounded, v.Sortable && v.Nested == "" && !v.Normalized && strays != everyDocument
+	return strays, rounded, v.Sortable && v.Nested == "" && !v.Normalized
 }
 
 func (k sortKey) clause(f schema.Field) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/schema"
 )
 
@@ -29,7 +30,7 @@ func explain(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	plan, err := statement.PlanFor(indices)
+	plan, err := statement.planFor(indices, cluster.Server{Flavor: cluster.OpenSearch})
 	if err != nil {
 		return "", err
 	}

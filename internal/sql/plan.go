@@ -19,6 +19,7 @@ type Plan struct {
 	Warnings []string
 
 	statement *Statement
+	schema    *schema.Schema
 	header    []string
 	outputs   []output // none for whole documents and for a count
 
@@ -26,6 +27,10 @@ type Plan struct {
 	filter    *condition // the conditions that the server cannot decide; nil if there are none
 	filterSQL []string
 	order     ordering
+
+	hiding hiding
+	hiders query // the documents that would prove that assumption wrong
+	wary   *Plan // the plan that assumes nothing
 
 	paths  pathTree
 	fields []string // the paths in the tree, each at its slot less one
@@ -43,13 +48,28 @@ func (s *Statement) Plan(ctx context.Context, client *cluster.Client) (*Plan, er
 	if err != nil {
 		return nil, err
 	}
-	return s.PlanFor(indices)
+	server, err := client.Server(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.planFor(indices, server)
 }
 
-// PlanFor plans for a known schema.
-func (s *Statement) PlanFor(indices *schema.Schema) (*Plan, error) {
-	b := &binder{Statement: s, schema: indices, columns: map[string]*column{}}
-	p := &Plan{statement: s}
+func (s *Statement) planFor(indices *schema.Schema, server cluster.Server) (*Plan, error) {
+	p, err := s.planAssuming(indices, hiding{server.ListsLongStrings(), noDocument})
+	if err != nil {
+		return nil, err
+	}
+	if p.wary, err = s.planAssuming(indices, hiding{server.ListsLongStrings(), everyDocument}); err != nil {
+		return nil, err
+	}
+	p.hiders = p.wary.hidersAgainst(p)
+	return p, nil
+}
+
+func (s *Statement) planAssuming(indices *schema.Schema, h hiding) (*Plan, error) {
+	b := &binder{Statement: s, schema: indices, hiding: h, columns: map[string]*column{}}
+	p := &Plan{statement: s, schema: indices, hiding: h}
 	for _, step := range []func(*binder) error{p.planOutputs, p.planWhere, p.planOrder} {
 		if err := step(b); err != nil {
 			return nil, err
@@ -257,7 +277,7 @@ func (p *Plan) search(base scan.Options, q query) scan.Options {
 	o.Index = p.statement.From
 	if !p.wholeDocuments() {
 		if o.Fields = p.fields; len(o.Fields) == 0 {
-			o.Fields, o.AllowPartialSource = []string{"_id"}, true // no document has that field
+			o = onlyIDs(o)
 		}
 	}
 	// A filter is not scored. Beside one, `should` selects nothing, but each hit says which of it is met.
@@ -270,8 +290,13 @@ func (p *Plan) search(base scan.Options, q query) scan.Options {
 	return o
 }
 
-// rows is the read that brings the rows, or all but the strays.
-func (p *Plan) rows(base scan.Options) scan.Options {
+func onlyIDs(o scan.Options) scan.Options {
+	o.Fields, o.AllowPartialSource = []string{"_id"}, true // no source has that field
+	return o
+}
+
+// rowSearch is the read that brings the rows, or all but the strays.
+func (p *Plan) rowSearch(base scan.Options) scan.Options {
 	o := p.search(base, p.where.maybe.without(p.order.strays))
 	if len(p.order.pushed) > 0 {
 		o.Sort = json.RawMessage(list(p.order.pushed))

@@ -217,8 +217,7 @@ func (c *column) ask(kind schema.Kind, question func(view) bounds) bounds {
 	}
 	types := c.Types()
 	return c.byVariant(func(i int) bounds {
-		variant := c.Variants[i]
-		v := viewOf(variant.Definition, c.readers[i].dates)
+		variant, v := c.Variants[i], c.readers[i].view
 		// An index parses every range on its date field, also one that is meant for another index.
 		misread := variant.Type != "date_nanos" && (slices.Contains(types, "date_nanos") || (variant.Type != "date" && slices.Contains(types, "date")))
 		if kind == schema.Untyped || (kind == variant.Kind() && !misread) {

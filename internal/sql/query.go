@@ -28,6 +28,8 @@ func leaf(kind, field, body string) query {
 
 func exists(field string) query { return leaf("exists", "field", quote(field)) }
 
+func ids(values []string) query { return leaf("ids", "values", list(quoteAll(values))) }
+
 func terms(field string, values []string) query {
 	switch len(values) {
 	case 0:

@@ -86,6 +86,7 @@ type column struct {
 	metadata func(*scan.Hit) string // of _id and _index
 	readers  []*reader              // one a variant
 	byIndex  map[string]*reader     // nil if there is one variant
+	hiding   hiding
 }
 
 // reader reads a column from the documents of the indices that map it alike.
@@ -94,6 +95,7 @@ type reader struct {
 	kind  schema.Kind
 	slot  int
 	dates *dateFormat
+	view  view
 }
 
 func (c *column) reader(r *row) *reader {

@@ -25,11 +25,15 @@ var (
 // Run passes the result's rows to handle, as the sources of hits. Of base, it
 // takes what says how to read and not what: see Check.
 func (p *Plan) Run(ctx context.Context, client *cluster.Client, base scan.Options, handle func(scan.Page) error) error {
-	x := &execution{Plan: p, client: client, base: base, row: row{slots: make([]slot, len(p.fields)+1)}}
-	switch {
-	case p.statement.limit == 0, p.statement.count && p.statement.offset > 0:
+	x := &execution{Plan: p, client: client, base: base}
+	if p.isEmpty() {
 		return nil
-	case p.statement.count:
+	}
+	if err := x.allowForHidden(ctx); err != nil {
+		return err
+	}
+	x.row.slots = make([]slot, len(x.fields)+1)
+	if p.statement.count {
 		n, err := x.count(ctx)
 		if err != nil {
 			return err
@@ -37,11 +41,20 @@ func (p *Plan) Run(ctx context.Context, client *cluster.Client, base scan.Option
 		source := "{" + quote(p.header[0]) + ":" + strconv.FormatInt(n, 10) + "}"
 		return handle(scan.Page{Hits: []scan.Hit{{Source: []byte(source)}}})
 	}
-	// A limit that the server cannot apply is first tried on a few hits, then on more.
-	search := p.rows(base)
+	return x.selectRows(ctx, handle)
+}
+
+// isEmpty reports whether LIMIT and OFFSET leave no row, whatever the index holds.
+func (p *Plan) isEmpty() bool {
+	return p.statement.limit == 0 || p.statement.count && p.statement.offset > 0
+}
+
+// selectRows tries a limit that the server cannot apply on a few hits first, then on more.
+func (x *execution) selectRows(ctx context.Context, handle func(scan.Page) error) error {
+	search := x.rowSearch(x.base)
 	for {
-		out := &results{skip: p.statement.offset, left: p.statement.limit, handle: handle}
-		out.tentative = search.Limit > 0 && (p.filter != nil || p.order.breaksTies())
+		out := &results{skip: x.statement.offset, left: x.statement.limit, handle: handle}
+		out.tentative = search.Limit > 0 && (x.filter != nil || x.order.breaksTies())
 		switch err := x.rows(ctx, search, out); {
 		case errors.Is(err, errTooShort):
 			search.Limit = trialSize(int64(search.Limit) * 16)
@@ -152,12 +165,8 @@ func (x *execution) readStrays(ctx context.Context, strays *sorter) error {
 
 // read passes on the rows of each page that pass the filter, and returns the number of hits.
 func (x *execution) read(ctx context.Context, search scan.Options, handle func([]candidate) error) (scanned int, err error) {
-	reader, err := scan.Open(ctx, x.client, x.refreshOnce(search))
-	if err != nil {
-		return 0, err
-	}
 	var rows []candidate
-	err = reader.Run(ctx, func(page scan.Page) (err error) {
+	err = x.pages(ctx, search, func(page scan.Page) (err error) {
 		scanned += len(page.Hits)
 		if rows, err = x.evaluatePage(ctx, rows[:0], page.Hits); err != nil {
 			return err
@@ -165,6 +174,14 @@ func (x *execution) read(ctx context.Context, search scan.Options, handle func([
 		return handle(rows)
 	})
 	return scanned, err
+}
+
+func (x *execution) pages(ctx context.Context, search scan.Options, handle func(scan.Page) error) error {
+	reader, err := scan.Open(ctx, x.client, x.refreshOnce(search))
+	if err != nil {
+		return err
+	}
+	return reader.Run(ctx, handle)
 }
 
 // results applies OFFSET and LIMIT, and gathers rows into pages.
