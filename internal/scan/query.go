@@ -109,18 +109,3 @@ func parseQuery(text json.RawMessage) (json.RawMessage, error) {
 	}
 	return text, nil
 }
-
-// parseSort also takes one key with no list around it, as the API does.
-func parseSort(text json.RawMessage) ([]json.RawMessage, error) {
-	if len(text) == 0 {
-		return nil, nil
-	}
-	if err := rawjson.Check(text); err != nil {
-		return nil, fmt.Errorf("sort: %w", err)
-	}
-	var keys []json.RawMessage
-	if json.Unmarshal(text, &keys) != nil {
-		keys = []json.RawMessage{text}
-	}
-	return keys, nil
-}

@@ -102,6 +102,9 @@ func Open(ctx context.Context, client *cluster.Client, opts Options) (*Reader, e
 func (r *Reader) Total() int64 { return r.total }
 
 func (r *Reader) planSnapshot(ctx context.Context) error {
+	if err := r.placeMissingDates(ctx); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return r.checkSources(ctx) })
 	group.Go(func() (err error) {

@@ -58,7 +58,7 @@ func (v view) order() (strays query, rounded, sortable bool) {
 	case v.Type == "keyword", v.Type == "boolean":
 	case v.Type == "date":
 		rounded = v.fineDates
-	case v.Type == "date_nanos": // the server sorts NULL as an extreme value
+	case v.Type == "date_nanos": // NULL may be sorted as the epoch
 		strays = anyOf(strays, v.rangeOf(`"lte":`+time.Unix(0, 0).UTC().Format(nanosLayout)))
 	case v.IsInteger() && !v.Coerce:
 		lowest, highest := integerRange(v.Type)
@@ -80,10 +80,6 @@ func (k sortKey) clause(f schema.Field) string {
 	}
 	if k.nullsFirst {
 		missing = `"_first"`
-	}
-	// Its own lowest value is no date in nanoseconds, and OpenSearch 3.5 then never replies.
-	if f.Type == "date_nanos" && k.nullsFirst != k.descending {
-		missing = "0"
 	}
 	return `{` + quote(f.Path) + `:{"order":"` + order + `","missing":` + missing + `,"unmapped_type":"` + f.Type + `"}}`
 }

@@ -247,3 +247,25 @@ func TestPartitionsAreDisjointCompleteAndTheSameEverywhere(t *testing.T) {
 		require.ElementsMatch(t, sources(f.docs), all)
 	}
 }
+
+func TestASortByNanosecondsThatSomeDocumentsLack(t *testing.T) {
+	f := newFixture(t, 2, 40)
+	f.Must("PUT", "/"+f.index+"/_mapping", `{"properties":{"at":{"type":"date_nanos"}}}`)
+	const early, late = `{"at":"2024-01-01T00:00:00.000000001Z"}`, `{"at":"2024-01-01T00:00:00.000000002Z"}`
+	f.Load(f.index, rig.Doc{ID: "early", Source: early}, rig.Doc{ID: "late", Source: late})
+	// OpenSearch 3.5 would never answer these, and keep their tasks for good.
+	f.proxy.Use(rig.When(func(r *rig.Request) bool {
+		key := r.Get("sort.#.at|0")
+		return key.Exists() && key.Get("missing").Raw != "0"
+	}, rig.Status(400)))
+
+	for sort, want := range map[string][]string{
+		`[{at: desc}]`:                        slices.Concat([]string{late, early}, sources(f.docs)),
+		`[{at: {order: DESC}}]`:               slices.Concat([]string{late, early}, sources(f.docs)),
+		`[_index, {at: {missing: "_first"}}]`: append(sources(f.docs), early, late),
+	} {
+		got := lines(f.read("sort: "+sort, "batch_size: 7").Succeeded())
+		require.ElementsMatch(t, want, got)
+		require.Equal(t, column(want, "at"), column(got, "at"), sort)
+	}
+}
