@@ -158,6 +158,7 @@ func (p *copyPlan) migrationOptions() migrate.Options {
 		Target: p.targetClient, Name: p.target.index,
 		Merge:       p.flags.Bool("prefix-ids") || p.flags.Bool("overwrite"),
 		Partitioned: p.partition.Count > 1,
+		Follow:      p.flags.Bool("follow"),
 		Warn:        func(text string) { stderr.printf("%s", text) },
 	}
 	if path := p.flags.String("checkpoint"); path != "" {
@@ -173,7 +174,8 @@ func (p *copyPlan) migrationOptions() migrate.Options {
 // tryReading has the source check the query and the user's privileges.
 func (p *copyPlan) tryReading(ctx context.Context) error {
 	options := p.scanOptions()
-	options.BatchSize, options.SkipRefresh = 1, true
+	options.Follow = p.flags.Bool("follow")
+	options.BatchSize, options.SkipRefresh = 1, !options.Follow
 	reader, err := scan.Open(ctx, p.sourceClient, options)
 	if err == nil {
 		p.documents = reader.Total()

@@ -33,6 +33,7 @@ type Options struct {
 
 	Merge       bool             // several indices may go into Name
 	Partitioned bool             // other processes copy the other shares, maybe at this moment
+	Follow      bool             // the source may match no index yet
 	Checkpoint  checkpoint.Store // may be nil
 	Warn        func(string)
 }
@@ -84,12 +85,23 @@ func Plan(ctx context.Context, options Options) (m *Migration, err error) {
 	if strings.ContainsAny(m.Name, "*,") {
 		return nil, refuse("the target %q is a pattern or a list: name one index, or none to let each keep its own name", m.Name)
 	}
+	return m, m.planNamed(ctx)
+}
+
+// planNamed plans the one step of a copy into Name.
+func (m *Migration) planNamed(ctx context.Context) error {
 	for _, d := range m.Catalog.Definitions {
 		if err := m.admit(d.Name); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return m, m.plan(ctx, []*Step{{Name: m.Name, sources: m.Catalog.Definitions}})
+	m.Steps = nil
+	return m.plan(ctx, []*Step{{Name: m.Name, sources: m.Catalog.Definitions}})
+}
+
+// awaitsSource reports whether a step's target is missing, and has no index to be made after yet.
+func (m *Migration) awaitsSource(s *Step) bool {
+	return m.Follow && s.Action != Use && len(s.sources) == 0
 }
 
 // planByName adds a step for each definition that has none.
@@ -170,7 +182,7 @@ func (m *Migration) Create(ctx context.Context) error {
 	if err := m.Refusal(); err != nil {
 		return err
 	}
-	pending := slices.DeleteFunc(slices.Clone(m.Steps), func(s *Step) bool { return s.done })
+	pending := slices.DeleteFunc(slices.Clone(m.Steps), func(s *Step) bool { return s.done || m.awaitsSource(s) })
 	if err := forEach(ctx, pending, m.create); err != nil {
 		return err
 	}

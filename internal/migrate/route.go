@@ -25,13 +25,16 @@ func (m *Migration) Route(ctx context.Context, index string) (source string, err
 	}
 	m.Catalog.Add(index) // if it has been deleted since, or a file has it
 	source = m.Catalog.holding(index).Name
+	plan := m.planByName
 	switch {
+	case m.Name != "" && m.awaitsSource(m.Steps[0]):
+		plan = m.planNamed
 	case m.Name != "":
 		return source, m.admit(source)
 	case m.step(source) != nil, m.Source == nil && m.Catalog.holding(index).Unknown:
 		return source, nil
 	}
-	if err := m.planByName(ctx); err != nil {
+	if err := plan(ctx); err != nil {
 		return "", err
 	}
 	return source, m.Create(ctx)

@@ -179,7 +179,7 @@ func (s *Step) combineSources() {
 
 // guess is for a source that does not say how it is mapped.
 func (m *Migration) guess(s *Step) error {
-	if m.Source != nil {
+	if m.Source != nil && !m.awaitsSource(s) {
 		s.note("the source's definition cannot be read, so the target guesses its mappings unless it exists or has a template")
 	}
 	if m.Guess == nil || s.Action == CreateStream {

@@ -162,6 +162,12 @@ func (r *Reader) takeSample(ctx context.Context) (err error) {
 	}
 	r.sizer = r.sizerFrom(cautiousSize, ceiling)
 	r.sample, err = r.fetchRepeatable(ctx, &r.sizer, r.opts.Index, url.Values{"allow_no_indices": {"false"}}, body)
+	if r.opts.Follow && cluster.IndexMissing(err) {
+		// This still fails for a name that is no pattern.
+		if r.sample, err = r.fetchRepeatable(ctx, &r.sizer, r.opts.Index, nil, body); err == nil {
+			r.opts.Warn(fmt.Sprintf("A pattern in %q matches no index yet: waiting for one to appear", r.opts.Index))
+		}
+	}
 	if r.total = r.sample.total; limited {
 		r.total = min(r.total, int64(r.opts.Limit))
 	}

@@ -189,3 +189,16 @@ func TestARecoveringPrimaryIsWaitedFor(t *testing.T) {
 	f.proxy.Use(rig.When(rig.Endpoint("_stats"), rig.First(2, rig.Rewrite(func(r *rig.Reply) { r.Body = []byte(recovering.Replace(string(r.Body))) }))))
 	require.Equal(t, []string{`{"late":true}`}, f.read())
 }
+
+func TestAPatternThatMatchesNothingYetIsWaitedFor(t *testing.T) {
+	f := newFixture(t, 1, 1)
+	f.pipeline(f.Name("late"), toStdout, following).Run(t).Failed("check its name")
+	f.pipeline(f.Name("late-*")+","+f.Name("late"), toStdout, following).Run(t).Failed("check its name")
+
+	process := f.pipeline(f.Name("late-*"), toStdout, following).Start(t)
+	process.WaitForStderr("matches no index yet")
+	process.WaitUntil("further rounds", func() bool { return len(f.proxy.Requests(rig.Endpoint("_stats"))) > 5 })
+	f.put(f.CreateIndex("late-1", ""), "1", `{"late":true}`)
+	awaitOutput(process, `{"late":true}`)
+	require.Equal(t, 1, strings.Count(process.Stop().Succeeded().Stderr, "matches no index yet"))
+}

@@ -179,3 +179,26 @@ func TestTheIndexedJob(t *testing.T) {
 	requireSameIndex(t, server, source, server, target)
 	require.Len(t, proxy.Items(), 101, "the second run brings only what is new")
 }
+
+func TestFollowMakesItsTargetLikeTheFirstIndexToAppear(t *testing.T) {
+	server := newServer(t)
+	target := server.Name("target")
+	args := []string{"copy", server.IndexURL(server.Name("late-*")), server.IndexURL(target), "--checkpoint", tempPath(t, "checkpoint")}
+	rig.Run(t, args...).Failed("each pattern matches")
+	idle := rig.Start(t, append(args, "--follow")...)
+	idle.WaitForStderr("matches no index yet")
+	idle.Stop().Succeeded()
+	require.False(t, exists(server, target))
+
+	process := rig.Start(t, append(args, "--follow")...)
+	process.WaitForStderr("matches no index yet")
+	source := server.CreateIndex("late-1", `{"settings":{"number_of_replicas":0},"mappings":{"properties":{"a":{"type":"ip"}}}}`)
+	server.Load(source, rig.Doc{ID: "1", Source: `{"a":"::1"}`})
+	process.WaitUntil("the document", func() bool { return exists(server, target) && server.Count(target) == 1 })
+	require.Equal(t, 1, strings.Count(process.Stop().Succeeded().Stderr, "matches no index yet"))
+	require.Equal(t, "ip", fieldType(server, target, "a"))
+
+	rig.Run(t, args...).Succeeded()
+	server.Must("DELETE", "/"+target, "")
+	rig.Run(t, args...).Failed("belongs to another target")
+}
