@@ -9,6 +9,9 @@ import (
 // NoPipeline is the pipeline's name that skips the index's default one.
 const NoPipeline = "_none"
 
+// ClosedSetting is one that an index has only while it is closed.
+const ClosedSetting = "index.verified_before_close"
+
 // BackingIndexPattern captures the stream in a backing index's name.
 // Elasticsearch puts a date before the generation, and OpenSearch does not.
 const BackingIndexPattern = `^\.ds-(.+?)(?:-\d{4}\.\d\d\.\d\d)?-\d{6,}$`

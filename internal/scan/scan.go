@@ -61,8 +61,10 @@ func newReader(ctx context.Context, client *cluster.Client, opts Options) (*Read
 	r.query, _ = parseQuery(opts.Query) // Check has seen both
 	r.sort, _ = parseSort(opts.Sort)
 	var err error
-	r.server, err = client.Server(ctx)
-	return r, err
+	if r.server, err = client.Server(ctx); err != nil {
+		return nil, err
+	}
+	return r, r.checkClosed(ctx)
 }
 
 // Count returns how many documents of Options.Index match Options.Query, and reads none.
