@@ -124,6 +124,11 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 	if err := runStream(stream, p.showsProgress()); err != nil {
 		return err
 	}
+	if p.migration != nil {
+		if err := p.migration.CheckTargets(ctx); err != nil {
+			return err
+		}
+	}
 	j := adapter.Job(stream.Resources())
 	return p.writeManifest(ctx, j.Carried.Load()+j.Written.Load())
 }

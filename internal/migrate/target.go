@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -82,12 +83,38 @@ func (t Target) identityAfter(stored string, store checkpoint.Store) (string, er
 	case t.continues(stored):
 		return stored, nil
 	}
-	newest := slices.MaxFunc(t.indices, func(a, b concreteIndex) int { return cmp.Compare(a.generation(), b.generation()) })
-	identity := strings.Join([]string{t.cluster, t.name, newest.name, newest.uuid}, "/")
+	identity := t.identity()
 	if stored != "" && stored != identity {
 		return "", otherTarget(store, "or the target was made anew: it was saved for %q, and this run has %q", stored, identity)
 	}
 	return identity, nil
+}
+
+// identity is for a target that exists.
+func (t Target) identity() string {
+	newest := slices.MaxFunc(t.indices, func(a, b concreteIndex) int { return cmp.Compare(a.generation(), b.generation()) })
+	return strings.Join([]string{t.cluster, t.name, newest.name, newest.uuid}, "/")
+}
+
+// lastLookPatience keeps a server that has gone from failing a copy that it has confirmed.
+const lastLookPatience = 5 * time.Second
+
+// CheckTargets is for the end of a copy. A server makes a deleted target anew
+// for the next document, so no write shows that the earlier ones are gone.
+func (m *Migration) CheckTargets(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, lastLookPatience)
+	defer cancel()
+	return forEach(ctx, m.Steps, func(ctx context.Context, s *Step) error {
+		if s.hidden || !s.found.Exists() {
+			return nil
+		}
+		now, err := FindTarget(ctx, m.Target, s.Name)
+		// Where each index keeps its name, retention may remove one on both sides.
+		if err != nil || now.continues(s.found.identity()) || !now.Exists() && m.Name == "" {
+			return nil
+		}
+		return fmt.Errorf("the target %s was deleted during the copy, with what had been written to it: copy again, from the start", s.Name)
+	})
 }
 
 func otherTarget(store checkpoint.Store, format string, args ...any) error {
