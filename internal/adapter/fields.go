@@ -104,6 +104,15 @@ func (f *Fields) OneOf(name string, choices ...string) string {
 	return choice
 }
 
+// Name is Text for what addresses a document, and so must be a single value.
+func (f *Fields) Name(path ...string) *Text {
+	text := f.Text(path...)
+	if text != nil {
+		text.isName = true
+	}
+	return text
+}
+
 // Text reads an interpolated string.
 func (f *Fields) Text(path ...string) *Text {
 	text, err := fieldText(f.conf, path...)

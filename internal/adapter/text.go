@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
@@ -14,6 +15,8 @@ import (
 type Text struct {
 	field string
 	parts []textPart
+	// isName fails a message for which an expression gives an object or an array.
+	isName bool
 }
 
 // textPart is a literal, or an expression if bloblang is set.
@@ -21,7 +24,8 @@ type textPart struct {
 	literal  string
 	source   string
 	bloblang *service.InterpolatedString
-	isNull   *service.InterpolatedString
+	// isText tells whether the value was a string, and fails where .string() made one of null.
+	isText   *service.InterpolatedString
 	shortcut shortcut // nil unless the expression is simple
 	view     *View
 }
@@ -87,7 +91,8 @@ func cutExpression(source string) (part textPart, rest string, err error) {
 			continue
 		}
 		part.shortcut, part.view = parseShortcut(part.source), ViewFor(part.source)
-		part.isNull, err = service.NewInterpolatedString(`${! (` + source[:end] + `).type() != "string" }`)
+		strict := strings.ReplaceAll(source[:end], ".string()", ".not_null().string()")
+		part.isText, err = service.NewInterpolatedString(`${! (` + strict + `).type() == "string" }`)
 		return part, source[end+1:], err
 	}
 	return part, "", err
@@ -145,13 +150,32 @@ func (b *BatchText) evaluate(part *textPart, i int) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: ${! %s }: %w", b.text.field, part.source, err)
 	}
-	if value == "null" {
-		if isNull, _ := b.executor(part.isNull, part.view).TryString(i); isNull != "false" {
-			return "", fmt.Errorf("%s: ${! %s } finds no value in this message", b.text.field, part.source)
+	isText := func() (yes bool, err error) {
+		answer, err := b.executor(part.isText, part.view).TryString(i)
+		return answer == "true", err
+	}
+	missing := false
+	if strings.Contains(value, "null") {
+		yes, err := isText()
+		missing = err != nil || !yes && value == "null"
+	}
+	if strings.Contains(value, formattedNull) {
+		body, _ := b.batch[i].AsBytes()
+		missing = missing || !bytes.Contains(body, []byte(formattedNull))
+	}
+	if missing {
+		return "", fmt.Errorf("%s: ${! %s } finds no value in this message", b.text.field, part.source)
+	}
+	if b.text.isName && strings.IndexAny(value, "{[") == 0 {
+		if yes, _ := isText(); !yes {
+			return "", fmt.Errorf("%s: ${! %s } gives an object or an array: name a field inside it", b.text.field, part.source)
 		}
 	}
 	return value, nil
 }
+
+// formattedNull is what the method format makes of a missing value.
+const formattedNull = "<nil>"
 
 // executor is made on first use, as making one decodes the batch.
 func (b *BatchText) executor(expression *service.InterpolatedString, view *View) *service.MessageBatchInterpolationExecutor {

@@ -24,6 +24,7 @@ func TestAMissingValueFailsTheMessage(t *testing.T) {
 	for _, source := range []string{
 		`${! this.a }`, `x-${! this.b }-y`, `${! @key }`, `${! meta("key") }`, `${! json("b.c") }`,
 		`${! if this.word == "" { 1 } }`, `${! this.b | this.c }`, `${! deleted() }`, `${! this.b.uppercase() }`,
+		`${! this.b.string() }`, `${! "n-" + this.a.string() }`, `${! "%v-%s".format(this.word, this.b) }`,
 	} {
 		_, err := evaluate(t, source, msg)
 		require.ErrorContains(t, err, "id: ${!", source)
@@ -37,6 +38,8 @@ func TestTextIsAsInBenthos(t *testing.T) {
 		`${! this.word.lowercase() }`:            "null",
 		`a${!this.n}b${! this."a b".c }`:         "a9007199254740993b}",
 		`${! if true { {"k":"}"}.k } else {1} }`: "}",
+		`${! this.word.string() + "able" }`:      "nullable",
+		`${! [this.b] }`:                         "[null]",
 		`${! @key | "" }`:                        "",
 		`${{! this.n }} $ {`:                     "${! this.n } $ {",
 		LiteralText("a${! this.n }"):             "a${! this.n }",

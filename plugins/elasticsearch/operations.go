@@ -28,10 +28,10 @@ type operations struct {
 func readOperations(conf *service.ParsedConfig) (*operations, error) {
 	fields := adapter.ReadFields(conf)
 	o := &operations{
-		index:           fields.Text("index"),
+		index:           fields.Name("index"),
 		action:          fields.Text("action"),
-		id:              fields.Text("id"),
-		routing:         fields.Text("routing"),
+		id:              fields.Name("id"),
+		routing:         fields.Name("routing"),
 		pipeline:        fields.Text("pipeline"),
 		version:         fields.Text("version"),
 		ifSeqNo:         fields.Text("if_seq_no"),

@@ -155,3 +155,10 @@ func TestThePartsOfASplitMessageDoNotOverwriteEachOther(t *testing.T) {
 	f.run(`{"_id":"o","_source":{"lines":[{"line":3}]}}`+"\n"+`{"_id":"o","_source":{"lines":[{"line":4}]}}`, f.output()+split).Succeeded()
 	require.Equal(t, `{"line":4}`, f.Sources(f.index)["o"])
 }
+
+func TestAnObjectIsNoID(t *testing.T) {
+	f := newFixture(t)
+	f.run(`{"id":{"n":1}}`+"\n"+`{"id":"{text"}`, f.withFallback(idField)).Succeeded()
+	f.requireStored(map[string]string{"{text": `{"id":"{text"}`})
+	require.Contains(t, f.rejected("reason")[0], "gives an object or an array")
+}
