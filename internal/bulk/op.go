@@ -5,6 +5,7 @@ package bulk
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -97,6 +98,12 @@ const (
 
 // The server fails a whole request for a longer id.
 const maxIDBytes = 512
+
+// Replaced reports whether the operation has taken the place of a whole
+// document that was there before it was first sent.
+func (op *Op) Replaced() bool {
+	return op.Outcome == Written && op.Action == Index && op.Status == http.StatusOK && !op.uncertain
+}
 
 // Reject ends an operation that cannot be sent.
 func (op *Op) Reject(reason error) { op.Outcome, op.Err = Rejected, reason }

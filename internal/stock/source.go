@@ -182,7 +182,9 @@ func (s *source) readFile(ctx context.Context, path string, emit func(adapter.Ba
 }
 
 func (s *source) read(ctx context.Context, file io.Reader, name string, metadata []metadatum, emit func(adapter.Batch) error) error {
-	pass := func(batch service.MessageBatch) error { return emit(adapter.Batch{Messages: batch, NoReplay: s.noReplay}) }
+	pass := func(batch service.MessageBatch) error {
+		return emit(adapter.Batch{Messages: batch, NoReplay: s.noReplay})
+	}
 	gathered := &gatherer{stream: file, emit: pass}
 	if s.gathers {
 		file, pass = gathered, gathered.add

@@ -23,15 +23,16 @@ func registerOutput(env *service.Environment) error {
 }
 
 type output struct {
-	job        *job.Job
-	counts     adapter.Tally
-	client     *cluster.Client
-	writer     *bulk.Writer
-	operations *operations
-	bootstrap  *bootstrap
-	results    *results
-	refresher  *refresher
-	shaper     *shaper
+	job          *job.Job
+	counts       adapter.Tally
+	client       *cluster.Client
+	writer       *bulk.Writer
+	operations   *operations
+	bootstrap    *bootstrap
+	results      *results
+	refresher    *refresher
+	shaper       *shaper
+	replacements *replacements
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
@@ -51,15 +52,16 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		return nil, err
 	}
 	return &output{
-		job:        adapter.Job(res),
-		counts:     adapter.NewTally(res),
-		client:     client,
-		writer:     bulk.NewWriter(client, writerConf),
-		operations: operations,
-		bootstrap:  bootstrap,
-		results:    results,
-		refresher:  newRefresher(conf, res, client),
-		shaper:     newShaper(res, client),
+		job:          adapter.Job(res),
+		counts:       adapter.NewTally(res),
+		client:       client,
+		writer:       bulk.NewWriter(client, writerConf),
+		operations:   operations,
+		bootstrap:    bootstrap,
+		results:      results,
+		refresher:    newRefresher(conf, res, client),
+		shaper:       newShaper(res, client),
+		replacements: newReplacements(res, operations),
 	}, nil
 }
 
@@ -97,6 +99,7 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 	failures := o.tally(ops)
 	o.refresher.note(ops)
 	o.shaper.note(ops)
+	o.replacements.note(batch, ops)
 	if o.results == nil {
 		return failures
 	}

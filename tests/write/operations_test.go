@@ -193,3 +193,12 @@ func TestARedpandaConnectBlockWorks(t *testing.T) {
 `, address, address, f.index)).Run(t).Succeeded()
 	f.requireStored(map[string]string{"1": `{"n":1,"seen":true}`, "2": `{"n":2,"seen":true}`, "3": `{"n":3,"seen":true}`})
 }
+
+func TestDocumentsThatReplaceOthersAreToldOf(t *testing.T) {
+	f := newFixture(t)
+	table := rig.WriteFile(t, "twice.csv", "id,v\n1,a\n1,b\n2,c\n")
+	rig.Run(t, "copy", table, f.IndexURL(f.index), "--id", "id").Succeeded("wrote 3, rejected 0, replaced 1")
+
+	dump := `{"_index":"a","_id":"x","_source":{}}` + "\n" + `{"_index":"b","_id":"x","_source":{}}`
+	f.run(dump, f.output()).Succeeded("several indices go into one")
+}
