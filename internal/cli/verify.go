@@ -42,6 +42,7 @@ func verifyCommand(env *service.Environment) *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "query", Usage: "of each index, take only what this Query DSL `JSON` matches"},
 			&cli.StringFlag{Name: "partition", Usage: "take only share `I/N` of the ids, with I from 0"},
+			&cli.BoolFlag{Name: "prefix-ids", Usage: "expect INDEX: before each id in the target, as copy --prefix-ids puts it", DisableDefaultText: true},
 			&cli.UintFlag{Name: "rate", Usage: "at most `N` documents a second for each server", DefaultText: "no limit"},
 			&cli.BoolFlag{Name: "repair", Usage: "make the target equal to the source, deletions included", DisableDefaultText: true},
 			&cli.UintFlag{Name: "max-deletes", Usage: "let --repair delete up to `N` documents", DefaultText: "a tenth of the target"},
@@ -59,8 +60,13 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 	if err := checkVerifyFlags(c, from, to); err != nil {
 		return err
 	}
-	comparison := &verify.Comparison{ByName: to.kind == indexEndpoint && (to.index == "" || strings.ContainsAny(to.index, "*,"))}
+	comparison := &verify.Comparison{ByName: namesSeveral(to)}
 	defer comparison.Close()
+	if c.IsSet("partition") {
+		if comparison.Partition, err = scan.ParsePartition(c.String("partition")); err != nil {
+			return fmt.Errorf("--%w", err)
+		}
+	}
 	if from.kind == indexEndpoint {
 		sameNames := keepsNames(from, to)
 		if from.index, err = withoutSystemIndices(c.Context, from); err != nil {
@@ -70,11 +76,12 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 			to.index = from.index
 		}
 	}
-	// What a dump has lost must not pass for what the target has too much.
-	if from.kind == fileEndpoint {
-		if _, err := migrate.DescribeFiles(from.text, format.Auto); err != nil {
-			return err
-		}
+	catalog, err := describeSource(c, from)
+	if err != nil {
+		return err
+	}
+	if c.Bool("prefix-ids") {
+		comparison.Prefix = catalog.SourceOf
 	}
 	if to.kind == indexEndpoint {
 		if to.index, err = withoutSystemIndices(c.Context, to); err != nil {
@@ -101,6 +108,26 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 	return repair(c, env, comparison, to, lacking)
 }
 
+func namesSeveral(e endpoint) bool {
+	return e.kind == indexEndpoint && (e.index == "" || strings.ContainsAny(e.index, "*,"))
+}
+
+// describeSource also refuses a dump that is cut short: what it has lost must not pass for what the target has too much.
+func describeSource(c *cli.Context, from endpoint) (migrate.Catalog, error) {
+	if from.kind == fileEndpoint {
+		return migrate.DescribeFiles(from.text, format.Auto)
+	}
+	if !c.Bool("prefix-ids") {
+		return migrate.Catalog{}, nil
+	}
+	client, err := dial(from.connection)
+	if err != nil {
+		return migrate.Catalog{}, err
+	}
+	defer client.Close()
+	return migrate.Describe(c.Context, client, from.index)
+}
+
 // withoutSystemIndices narrows an endpoint's pattern as copy does.
 func withoutSystemIndices(ctx context.Context, e endpoint) (string, error) {
 	client, err := dial(e.connection)
@@ -124,6 +151,8 @@ func checkVerifyFlags(c *cli.Context, from, to endpoint) error {
 		return errors.New("--query needs an index")
 	case c.Bool("repair") && to.kind != indexEndpoint:
 		return errors.New("--repair needs an index as the target")
+	case c.Bool("prefix-ids") && namesSeveral(to):
+		return errors.New("--prefix-ids needs one index or a dump as the target")
 	case c.IsSet("max-deletes") && !c.Bool("repair"):
 		return errors.New("--max-deletes needs --repair")
 	}
@@ -131,21 +160,15 @@ func checkVerifyFlags(c *cli.Context, from, to endpoint) error {
 }
 
 func verifySide(c *cli.Context, e endpoint, versions bool) (verify.Side, error) {
+	if e.kind == fileEndpoint {
+		return verify.File{Path: e.text}, nil
+	}
 	options := scan.Options{
 		Index:              e.index,
 		Rate:               int(c.Uint("rate")),
 		Versions:           versions,
 		AllowPartialSource: c.Bool("allow-partial-source"),
 		Warn:               func(message string) { stderr.printf("%s", message) },
-	}
-	var err error
-	if c.IsSet("partition") {
-		if options.Partition, err = scan.ParsePartition(c.String("partition")); err != nil {
-			return nil, fmt.Errorf("--partition: %w", err)
-		}
-	}
-	if e.kind == fileEndpoint {
-		return verify.File{Path: e.text, Partition: options.Partition}, nil
 	}
 	if c.IsSet("query") {
 		options.Query = []byte(c.String("query"))

@@ -48,6 +48,14 @@ func (c *Catalog) Add(index string) {
 	}
 }
 
+// SourceOf is the index or data stream that a document's _index belongs to.
+func (c *Catalog) SourceOf(index string) string {
+	if d := c.holding(index); d != nil {
+		return d.Name
+	}
+	return cluster.StreamOrIndex(index)
+}
+
 // holding finds the definition that a document's _index belongs to.
 func (c *Catalog) holding(index string) *Definition {
 	name := cluster.StreamOrIndex(index)

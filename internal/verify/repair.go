@@ -54,11 +54,17 @@ const deletesPerBatch = 5000
 // repair returns how many of the differences it could not mend.
 func (c *Comparison) repair(ctx context.Context, differences []Difference, apply func([]Change) error) (vanished int, err error) {
 	open := make(map[string][]*Difference, len(differences))
+	ids := make([]string, len(differences))
 	for i := range differences {
 		open[differences[i].ID] = append(open[differences[i].ID], &differences[i])
+		ids[i] = c.withoutPrefix(differences[i].ID)
+		if source := differences[i].source; source != nil && c.Prefix != nil { // a remote index has a colon in its own name
+			ids[i] = source.id[len(c.Prefix(source.index))+1:]
+		}
 	}
 	mended := map[*Difference]bool{}
-	err = c.Source.fetch(ctx, differences, func(documents []document) error {
+	err = c.Source.fetch(ctx, ids, func(documents []document) error {
+		c.addPrefixes(documents)
 		var changes []Change
 		for i := range documents {
 			for _, difference := range open[documents[i].id] {

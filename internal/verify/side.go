@@ -22,9 +22,9 @@ type document struct {
 type Side interface {
 	// read gives every document in scope, or fails. It adds to total where that is known.
 	read(ctx context.Context, total func(int64), visit func([]document) error) error
-	// fetch gives at least the documents that the differences are about, as they are now.
-	fetch(ctx context.Context, differences []Difference, visit func([]document) error) error
-	// fetchSize is how many differences one fetch should take.
+	// fetch gives at least the documents with these ids, as they are now.
+	fetch(ctx context.Context, ids []string, visit func([]document) error) error
+	// fetchSize is how many ids one fetch should take.
 	fetchSize() int
 }
 
@@ -39,7 +39,7 @@ func (x Index) read(ctx context.Context, total func(int64), visit func([]documen
 	if err != nil {
 		return err
 	}
-	total(reader.Total() / int64(max(x.Options.Partition.Count, 1)))
+	total(reader.Total())
 	var documents []document
 	return reader.Run(ctx, func(page scan.Page) error {
 		documents = documents[:0]
@@ -54,15 +54,10 @@ func (x Index) read(ctx context.Context, total func(int64), visit func([]documen
 }
 
 // fetch leaves the query out: a document that has only stopped matching it must not be deleted.
-func (x Index) fetch(ctx context.Context, differences []Difference, visit func([]document) error) (err error) {
-	ids := make([]string, len(differences))
-	for i, difference := range differences {
-		ids[i] = difference.ID
-	}
+func (x Index) fetch(ctx context.Context, ids []string, visit func([]document) error) (err error) {
 	if x.Options.Query, err = json.Marshal(map[string]map[string][]string{"ids": {"values": ids}}); err != nil {
 		return err
 	}
-	x.Options.Partition = scan.Partition{}
 	return x.read(ctx, func(int64) {}, visit)
 }
 
@@ -70,8 +65,7 @@ func (Index) fetchSize() int { return 10_000 }
 
 // File is a side in dump files.
 type File struct {
-	Path      string
-	Partition scan.Partition
+	Path string
 }
 
 func (f File) read(ctx context.Context, _ func(int64), visit func([]document) error) error {
@@ -95,7 +89,7 @@ func (f File) read(ctx context.Context, _ func(int64), visit func([]document) er
 				return record.Err
 			case record.ID == "" || (record.Action != "" && record.Action != "index" && record.Action != "create"):
 				return fmt.Errorf("%s is not a dump: only whole documents with ids can be compared", batch.Path)
-			case f.Partition.Holds(record.ID):
+			default:
 				documents = append(documents, document{entry{id: record.ID, index: record.Index, routing: record.Routing, number: number}, record.Body})
 			}
 		}
@@ -106,7 +100,7 @@ func (f File) read(ctx context.Context, _ func(int64), visit func([]document) er
 	return context.Cause(ctx)
 }
 
-func (f File) fetch(ctx context.Context, _ []Difference, visit func([]document) error) error {
+func (f File) fetch(ctx context.Context, _ []string, visit func([]document) error) error {
 	return f.read(ctx, nil, visit)
 }
 

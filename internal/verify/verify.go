@@ -6,11 +6,15 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tidwall/pretty"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/esferry/esferry/internal/scan"
 )
 
 // Comparison is one comparison of Source with Target. It must be closed.
@@ -19,6 +23,10 @@ type Comparison struct {
 	// ByName pairs each index or data stream with the one of its name on the
 	// other side. Without it, documents are paired by id alone.
 	ByName bool
+	// Prefix, if not nil, names what a copy has put before the ids from each of the source's indices, with a colon.
+	Prefix func(index string) string
+	// Partition narrows both sides to one share of the ids, as they are in the source.
+	Partition scan.Partition
 
 	// Counts are complete once Differences has returned.
 	Counts Counts
@@ -59,11 +67,15 @@ func (c *Comparison) Read(ctx context.Context) error {
 func (c *Comparison) readSide(ctx context.Context, side Side, inTarget bool, seed maphash.Seed) error {
 	var scratch []byte
 	return side.read(ctx, func(total int64) { c.total.Add(total) }, func(documents []document) error {
+		c.read.Add(int64(len(documents)))
+		if !inTarget {
+			c.addPrefixes(documents)
+		}
+		documents = slices.DeleteFunc(documents, func(d document) bool { return !c.Partition.Holds(c.withoutPrefix(d.id)) })
 		for i := range documents {
 			scratch = pretty.UglyInPlace(append(scratch[:0], documents[i].body...))
 			documents[i].digest, documents[i].inTarget = maphash.Bytes(seed, scratch), inTarget
 		}
-		c.read.Add(int64(len(documents)))
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for i := range documents {
@@ -74,6 +86,27 @@ func (c *Comparison) readSide(ctx context.Context, side Side, inTarget bool, see
 		}
 		return nil
 	})
+}
+
+// addPrefixes gives the source's documents the ids that they have in the target.
+func (c *Comparison) addPrefixes(documents []document) {
+	if c.Prefix == nil {
+		return
+	}
+	var prefix string
+	for i := range documents {
+		if i == 0 || documents[i].index != documents[i-1].index {
+			prefix = c.Prefix(documents[i].index) + ":"
+		}
+		documents[i].id = prefix + documents[i].id
+	}
+}
+
+func (c *Comparison) withoutPrefix(id string) string {
+	if c.Prefix == nil {
+		return id
+	}
+	return id[strings.IndexByte(id, ':')+1:]
 }
 
 // Settled is how many documents of both sides have been read.

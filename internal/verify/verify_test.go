@@ -21,7 +21,7 @@ func (l listed) read(_ context.Context, _ func(int64), visit func([]document) er
 	return visit(documents)
 }
 
-func (l listed) fetch(ctx context.Context, _ []Difference, visit func([]document) error) error {
+func (l listed) fetch(ctx context.Context, _ []string, visit func([]document) error) error {
 	return l.read(ctx, nil, visit)
 }
 

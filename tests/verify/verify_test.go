@@ -174,3 +174,29 @@ func TestAPatternIsComparedNameByName(t *testing.T) {
 	p.Must("DELETE", "/"+p.target, "")
 	rig.Run(t, "verify", dump, pattern, "--repair").Failed("the target has no " + p.target)
 }
+
+func TestACopyWithPrefixedIDs(t *testing.T) {
+	p := newPair(t, 8)
+	first, second := p.CreateIndex("part-1", ""), p.CreateIndex("part-2", "")
+	p.source, p.target = p.Name("part-*"), p.Name("merged")
+	p.Load(first, append(rig.Numbered(8), rig.Doc{ID: "a:b", Routing: "r", Source: `{"n":1}`})...)
+	p.Load(second, append(rig.Numbered(8), rig.Doc{ID: "a:b", Source: `{"n":2}`})...)
+	copyShare := func(share string) {
+		rig.Run(t, "copy", p.IndexURL(p.source), p.IndexURL(p.target), "--prefix-ids", "--partition", share).Succeeded()
+		p.verify("--prefix-ids", "--partition", share).Succeeded()
+	}
+	copyShare("0/2")
+	p.verify("--prefix-ids", "--partition", "1/2").Failed("target 0")
+	copyShare("1/2")
+	want, dump := p.Docs(p.target), filepath.Join(t.TempDir(), "dump.jsonl")
+	rig.Run(t, "copy", p.IndexURL(p.source), dump).Succeeded()
+
+	for _, source := range []string{p.IndexURL(p.source), dump} {
+		p.Bulk(p.target, `{"delete":{"_id":"`+first+`:a:b","routing":"r"}}`+"\n")
+		p.Load(p.target, rig.Doc{ID: second + ":3", Source: `{}`}, rig.Doc{ID: "3", Source: `{}`}, rig.Doc{ID: "other:3", Source: `{}`})
+		result := rig.Run(t, "verify", source, p.IndexURL(p.target), "--prefix-ids", "--repair", "--max-deletes", "2").Succeeded()
+		require.ElementsMatch(t, []string{"missing " + first + ":a:b", "different " + second + ":3 content", "extra 3", "extra other:3"}, listed(result))
+		require.Equal(t, want, p.Docs(p.target))
+	}
+	rig.Run(t, "verify", dump, p.IndexURL(p.Name("*")), "--prefix-ids").Failed("needs one index")
+}
