@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"net/netip"
 	"strconv"
 
 	"github.com/esferry/esferry/internal/rawjson"
@@ -72,6 +73,34 @@ func (r reading) takesJSON(text []byte) bool {
 		}
 	}
 	return true
+}
+
+// isValue reports whether text is a number or a date.
+func isValue(text []byte) bool {
+	for r := pointNumber; r <= monthFirst && len(text) > 0; r++ {
+		if _, fits := r.convert(nil, text); fits {
+			return true
+		}
+	}
+	return false
+}
+
+// isQuantity reports whether a number has marks that a list such as 101,102 or
+// an IP address would not have.
+func isQuantity(number []byte) bool {
+	isMark := func(c rune) bool { return c == '.' || c == ',' }
+	if !bytes.ContainsFunc(number, isMark) {
+		return false
+	}
+	if _, err := netip.ParseAddr(string(number)); err == nil || len(number) == len("192.168.001.001") && bytes.Count(number, []byte(".")) == 3 {
+		return false
+	}
+	for part := range bytes.FieldsFuncSeq(number, isMark) {
+		if len(part) != 3 || fixedNumber(part) < 100 {
+			return true
+		}
+	}
+	return bytes.Contains(number, []byte(".")) && bytes.Contains(number, []byte(","))
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
@@ -147,4 +176,23 @@ func appendNumber(dst, text []byte, decimalMark, groupMark byte) ([]byte, bool) 
 		return dst, false
 	}
 	return out, true
+}
+
+// isFormula reports whether a spreadsheet would run text, or whether it looks
+// like such a text behind apostrophes. Both get one more when they are written.
+func isFormula(text []byte) bool {
+	for _, c := range text {
+		if c != '\'' {
+			return c == '=' || c == '+' || c == '-' || c == '@' || c == '\t' || c == '\r'
+		}
+	}
+	return false
+}
+
+// unguard takes off the apostrophe that kept text from being run.
+func unguard(text []byte) []byte {
+	if len(text) > 0 && text[0] == '\'' && isFormula(text) {
+		return text[1:]
+	}
+	return text
 }

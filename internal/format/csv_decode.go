@@ -14,17 +14,18 @@ type slot struct {
 
 // tableDecoder makes a document of each row.
 type tableDecoder struct {
-	table   *table
-	scanner rowScanner
-	slots   []slot
-	closing []byte
+	table    *table
+	scanner  rowScanner
+	metadata metadataColumns
+	slots    []slot
+	closing  []byte
 	// block is the memory that the next documents go into.
 	block     []byte
 	blockSize int
 }
 
 func newTableDecoder(w *window, t *table) *tableDecoder {
-	d := &tableDecoder{table: t, scanner: rowScanner{w: w, separator: t.separator}}
+	d := &tableDecoder{table: t, metadata: t.metadataColumns(), scanner: rowScanner{w: w, separator: t.separator}}
 	d.closing = d.layOut(nil, nest(t.columns))
 	return d
 }
@@ -48,11 +49,7 @@ func nest(columns []column) *branch {
 	for i := range columns {
 		c := &columns[i]
 		keys := strings.Split(c.name, ".")
-		whole := len(keys) > maxFieldDepth || slices.ContainsFunc(keys, isPunctuated)
-		for n := 1; n < len(keys) && !whole; n++ {
-			whole = taken[strings.Join(keys[:n], ".")]
-		}
-		if whole {
+		if len(keys) > maxFieldDepth || slices.ContainsFunc(keys, isPunctuated) || liesBelow(keys, taken) {
 			keys = []string{c.name}
 		}
 		parent := root
@@ -70,6 +67,16 @@ func nest(columns []column) *branch {
 }
 
 func isPunctuated(key string) bool { return key == "" || key != strings.TrimSpace(key) }
+
+// liesBelow reports whether a path leads through one of the names.
+func liesBelow(keys []string, names map[string]bool) bool {
+	for n := 1; n < len(keys); n++ {
+		if names[strings.Join(keys[:n], ".")] {
+			return true
+		}
+	}
+	return false
+}
 
 // layOut adds the slots of an object. pending is the JSON since the last slot.
 func (d *tableDecoder) layOut(pending []byte, object *branch) []byte {
@@ -96,15 +103,20 @@ func (d *tableDecoder) next() (Record, error) {
 		d.blockSize = nextBlockSize(d.blockSize)
 		d.block = make([]byte, 0, d.blockSize)
 	}
+	for _, a := range d.table.asides {
+		if a.line == r.line {
+			r.err = a.cause
+		}
+	}
 	body := d.block
 	if r.err == nil {
 		body, r.err = d.appendRow(body, r.cells)
 	}
 	if r.err != nil {
-		return Record{Body: r.text, Err: lineError(d.scanner.w.name, r.line, r.err)}, nil
+		return Record{Body: r.text, Err: lineError(d.table.file, r.line, r.err)}, nil
 	}
 	d.block = body[len(body):]
-	return Record{Body: slices.Clip(body), Meta: d.table.rowMetadata(r.cells)}, nil
+	return Record{Body: slices.Clip(body), Meta: d.metadata.read(r.cells)}, nil
 }
 
 func (d *tableDecoder) appendRow(dst []byte, cells []cell) ([]byte, error) {

@@ -20,6 +20,7 @@ const (
 
 // header is the top of a table.
 type header struct {
+	file      string // its name in messages
 	separator byte
 	names     []string // "" where a column has none
 	line      int
@@ -33,31 +34,33 @@ type header struct {
 // header's included, in the window.
 func readHeader(w *window) (header, error) {
 	_, _ = w.has(blockSize - 1) // a failure is met again when the rows are read
-	h := header{separator: ','}
+	h := header{file: w.name, separator: ','}
 	candidates := separators
 	declared := declaredSeparator(w.data)
 	if declared != 0 {
 		h.separator, candidates = declared, string(declared)
 	}
-	rows, best := sampleOf(w, h.separator, declared != 0), shape{}
+	var best shape
 	for _, separator := range []byte(candidates) {
-		sample := sampleOf(w, separator, declared != 0)
-		if s := shapeOf(sample); cmp.Or(cmp.Compare(s.share, best.share), s.width-best.width) > 0 {
-			h.separator, rows, best = separator, sample, s
+		if s := shapeOf(sampleOf(w, separator, declared != 0)); cmp.Or(cmp.Compare(s.share, best.share), s.width-best.width) > 0 {
+			h.separator, best = separator, s
 		}
 	}
-	first := slices.IndexFunc(rows, isFilled)
+	rows := sampleOf(w, h.separator, declared != 0)
+	first := slices.IndexFunc(rows, func(r row) bool { return !r.blank() })
 	if first < 0 {
 		return h, explainNone(w, h.separator)
 	}
 	at := first + titleRows(rows[first:], best.width)
 	if at > first {
-		h.note(w, rows[at].line, "this is taken for the header, and what stands above it for a title")
+		if declared == 0 && h.separator != '\t' && mayBeOneColumn(rows[first:at], rows[at:]) {
+			return h, lineError(h.file, rows[at].line, fmt.Errorf("this may be the header below a title, or a cell with %q in it below the header of one column: "+
+				"put a blank line below the title, or quotes around such cells", h.separator))
+		}
+		h.note(rows[at].line, "this is taken for the header, and what stands above it for a title")
 	}
-	return h, h.take(w, rows[at])
+	return h, h.take(rows[at])
 }
-
-func isFilled(r row) bool { return !r.blank() }
 
 // declaredSeparator reads the line "sep=;" with which a file may instruct Excel.
 func declaredSeparator(text []byte) byte {
@@ -139,8 +142,8 @@ func titleRows(rows []row, width int) int {
 		}
 		// Values are data under a header that is too short, and not a header,
 		// unless they are set apart as the years of a report would be.
-		setApart := at > 0 && rows[at-1].filled() <= 1 && !isValue(r.cells[0])
-		if slices.ContainsFunc(r.cells, isValue) && !setApart {
+		setApart := at > 0 && rows[at-1].filled() <= 1 && !isValue(r.cells[0].text)
+		if r.hasValue() && !setApart {
 			return 0
 		}
 		return at
@@ -148,12 +151,25 @@ func titleRows(rows []row, width int) int {
 	return 0
 }
 
-// isValue reports whether a cell is a number or a date.
-func isValue(c cell) bool {
-	return len(c.text) > 0 && slices.ContainsFunc([]reading{pointNumber, commaNumber, dayFirst, monthFirst}, func(r reading) bool {
-		_, fits := r.convert(nil, c.text)
-		return fits
-	})
+// mayBeOneColumn reports whether nothing shows that the rows of a table are more
+// than cells with a separator in them, such as Smith, John, under the title as their name.
+func mayBeOneColumn(title, rows []row) bool {
+	if slices.ContainsFunc(title, func(r row) bool { return len(r.cells) > 1 || r.blank() }) {
+		return false
+	}
+	names := rows[0].cells
+	values := make([]int, len(names))
+	for _, r := range rows {
+		for i, c := range r.cells[:min(len(r.cells), len(names))] {
+			if c.quoted && len(r.cells) > 1 {
+				return false
+			}
+			if isValue(c.text) && !isValue(names[i].text) {
+				values[i]++
+			}
+		}
+	}
+	return 2*slices.Max(values) < len(rows) // or else a name stands above values
 }
 
 // explainNone says why a sample has no row, unless the text is simply blank.
@@ -172,40 +188,41 @@ func explainNone(w *window, separator byte) error {
 	}
 }
 
-func (h *header) take(w *window, r row) error {
+func (h *header) take(r row) error {
 	h.line = r.line
 	if r.err == nil && !utf8.Valid(r.text) {
 		r.err = errNotUTF8
 	}
 	if r.err != nil {
-		return lineError(w.name, r.line, r.err)
+		return lineError(h.file, r.line, r.err)
 	}
 	seen := map[string]int{}
-	values := 0
 	for i, c := range r.cells {
 		name := string(unguard(c.text))
 		if earlier, twice := seen[name]; twice && name != "" {
-			return lineError(w.name, r.line, fmt.Errorf("duplicate header %q, in columns %d and %d: rename one", name, earlier+1, i+1))
+			return lineError(h.file, r.line, fmt.Errorf("duplicate header %q, in columns %d and %d: rename one", name, earlier+1, i+1))
 		}
 		seen[name] = i
 		h.names = append(h.names, name)
 		h.bare = h.bare || !c.quoted && name != ""
-		if isValue(c) {
-			values++
-		}
 	}
-	if values > 0 {
-		h.note(w, r.line, "this is taken for the header, though it holds numbers or dates: if it is data, add a header above it")
+	if r.hasValue() {
+		h.note(r.line, "this is taken for the header, though it holds numbers or dates: if it is data, add a header above it")
 	}
 	return nil
 }
 
-func (h *header) note(w *window, line int, text string) {
-	h.notes = append(h.notes, lineError(w.name, line, errors.New(text)).Error())
+func (h *header) remark(line int, text string) string {
+	return lineError(h.file, line, errors.New(text)).Error()
 }
 
-// placeholder names a column that has values and no name.
-func (h *header) placeholder(column int) string {
+func (h *header) note(line int, text string) { h.notes = append(h.notes, h.remark(line, text)) }
+
+// nameOf makes up a name for a column that has none.
+func (h *header) nameOf(column int) string {
+	if h.names[column] != "" {
+		return h.names[column]
+	}
 	name := "column_" + strconv.Itoa(column+1)
 	for slices.Contains(h.names, name) {
 		name += "_"

@@ -28,23 +28,30 @@ func (h *header) isMetadata(at int) bool {
 	return exported || new(Meta).metadataOf(h.names[at]) != nil
 }
 
-// liftMetadata takes the columns that are metadata out of the table's.
-func (t *table) liftMetadata() {
-	t.columns = slices.DeleteFunc(t.columns, func(c column) bool { return t.isMetadata(c.at) })
-	var names []string
-	for at, name := range t.names {
-		if new(Meta).metadataOf(name) != nil {
-			t.lifted, names = append(t.lifted, at), append(names, name)
-		}
-	}
-	t.liftedNames = strings.Join(names, ",")
+// metadataColumns reads the columns that are metadata.
+type metadataColumns struct {
+	names  []string // the header's
+	places []int
+	listed string // as Meta.Columns
 }
 
-func (t *table) rowMetadata(cells []cell) (meta Meta) {
-	meta.Columns = t.liftedNames
-	for _, at := range t.lifted {
+func (h *header) metadataColumns() metadataColumns {
+	m := metadataColumns{names: h.names}
+	var listed []string
+	for at, name := range h.names {
+		if new(Meta).metadataOf(name) != nil {
+			m.places, listed = append(m.places, at), append(listed, name)
+		}
+	}
+	m.listed = strings.Join(listed, ",")
+	return m
+}
+
+func (m *metadataColumns) read(cells []cell) Meta {
+	meta := Meta{Columns: m.listed}
+	for _, at := range m.places {
 		if at < len(cells) {
-			*meta.metadataOf(t.names[at]) = string(unguard(cells[at].text))
+			*meta.metadataOf(m.names[at]) = string(unguard(cells[at].text))
 		}
 	}
 	return meta

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // separators are those that a table may use, in the order that settles a tie.
@@ -31,6 +32,10 @@ func (r *row) filled() (count int) {
 		}
 	}
 	return count
+}
+
+func (r *row) hasValue() bool {
+	return slices.ContainsFunc(r.cells, func(c cell) bool { return isValue(c.text) })
 }
 
 // blank reports whether the row is mere spacing. A row that starts with the
@@ -169,23 +174,4 @@ func quotedCell(data []byte, start int) (c cell, end int, closed bool) {
 		end++
 	}
 	return c, end, true
-}
-
-// isFormula reports whether a spreadsheet would run text, or whether it looks
-// like such a text behind apostrophes. Both get one more when they are written.
-func isFormula(text []byte) bool {
-	for _, c := range text {
-		if c != '\'' {
-			return c == '=' || c == '+' || c == '-' || c == '@' || c == '\t' || c == '\r'
-		}
-	}
-	return false
-}
-
-// unguard takes off the apostrophe that kept text from being run.
-func unguard(text []byte) []byte {
-	if len(text) > 0 && text[0] == '\'' && isFormula(text) {
-		return text[1:]
-	}
-	return text
 }

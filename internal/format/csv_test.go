@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,6 +86,60 @@ func TestTypesAreDecidedForEachColumn(t *testing.T) {
 		require.Equal(t, c.want, values)
 		require.Contains(t, problems, c.problem, c.cells)
 		require.Equal(t, c.problem == "", problems == "", problems)
+	}
+}
+
+func TestListsAndAddressesAreNoThousands(t *testing.T) {
+	for cells, want := range map[string]string{
+		"9.99|101,102|205,310,422":            "",
+		"9.99|7|101,102":                      "",
+		"1,5|192.168.100.200|172.116.254.101": "",
+		"1,5|10.100.200.123|192.168.001.001":  "",
+		"9.99|101,102|1,234":                  "101102 1234",
+		"9.99|101,102|250,000":                "101102 250000",
+		"9.99|112,345.500|7":                  "112345.500 7",
+		"9.99|101,102|0.5":                    "101102 0.5",
+		"1,5|101.102|1.234,5":                 "101102 1234.5",
+		"1,5|1.000.000.000|7":                 "1000000000 7",
+	} {
+		c := strings.Split(cells, "|")
+		got := readText(t, "in.csv", "v;price\n"+c[1]+";"+c[0]+"\n"+c[2]+";"+c[0])
+		if want == "" {
+			want = `"` + c[1] + `" "` + c[2] + `"`
+			require.Contains(t, got.problems(), "a list or an address", cells)
+		}
+		require.Equal(t, want, string(rawjson.Member(got.records[0].Body, "v"))+" "+string(rawjson.Member(got.records[1].Body, "v")))
+	}
+}
+
+func TestOneColumnIsNotTakenForATitle(t *testing.T) {
+	for _, text := range []string{
+		"full name\nSmith, John\nDoe, Jane\n", "name\nSmith, 42\nDoe, 37\n", "genres\nCrime|Drama\nWar|Drama\n", "name\nCher\nSmith, J\nDoe, J\nRoe, J\n",
+	} {
+		got := readText(t, "in.csv", text)
+		require.Empty(t, got.records, text)
+		require.ErrorContains(t, got.err, "below the header of one column")
+	}
+	for _, text := range []string{"Staff\n\na,b\nx,y\n", "Staff,\na,b\nx,y\n", "Staff\na\tb\nx\ty\n", "Staff\na,b\n\"x\",y\n"} {
+		require.Equal(t, []string{`{"a":"x","b":"y"}`}, readText(t, "in.csv", text).bodies(), text)
+	}
+}
+
+func TestUnitsAndTotalsSpoilNoColumn(t *testing.T) {
+	rows := strings.Repeat("1;x;2,5\n", 2*trialCells)
+	got := readText(t, "in.csv", "id;name;area\n-;;m2\n"+rows+"Total;;500\n")
+	require.Equal(t, []string{"!-;;m2", `{"id":1,"name":"x","area":2.5}`, "!Total;;500"}, slices.Compact(got.bodies()))
+	require.Contains(t, got.problems(), `line 2: this looks like a row of units, and "-" would make text of the column "id"`)
+	require.Contains(t, got.problems(), "line 203: this looks like a row of totals")
+
+	for text, want := range map[string]string{
+		"name,n\nx,1\nTotal,1\n":    "line 3: this looks like a row of totals",
+		"name,n\nx,n/a\ny,1\n":      `line 2: column "n" is kept as text`,
+		"a,b\n00501,A12\n10001,7\n": `"A12" is not a number`,
+	} {
+		got := readText(t, "in.csv", text)
+		require.NoError(t, errors.Join(got.records[0].Err, got.records[1].Err))
+		require.Contains(t, got.problems(), want)
 	}
 }
 

@@ -54,10 +54,8 @@ func (t *tableWriter) adoptHeader() error {
 	if err != nil || h.names == nil {
 		return err
 	}
-	for i, name := range h.names {
-		if name == "" {
-			h.names[i] = h.placeholder(i)
-		}
+	for i := range h.names {
+		h.names[i] = h.nameOf(i)
 	}
 	if t.chosen && !slices.Equal(h.names, t.columns.names) {
 		return fmt.Errorf("cannot append to %s: its columns are %q, not %q", t.out.name, h.names, t.columns.names)

@@ -152,6 +152,9 @@ func (f *field) mapping() []byte {
 			return slices.Concat([]byte(`{"properties":`), properties, []byte("}"))
 		}
 	}
+	if seen == 0 && f.declared {
+		seen = kindText // which takes whatever a later file has in the column
+	}
 	// No searchable type takes both objects and values.
 	if seen == 0 || seen&kindObject != 0 {
 		return nil

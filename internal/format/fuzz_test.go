@@ -69,7 +69,7 @@ func FuzzCSV(f *testing.F) {
 				return
 			}
 			if r.Err != nil {
-				require.NotContains(t, r.Err.Error(), "has changed")
+				require.NotContains(t, r.Err.Error(), "does not fit")
 				continue
 			}
 			require.True(t, json.Valid(r.Body) && utf8.Valid(r.Body), "%q", r.Body)

@@ -24,7 +24,7 @@ var metadataFields = []string{
 
 // LookAhead reads files as a Reader would, and returns the "properties" of
 // the mapping to create their index with, or nil if the server's guesses will
-// do. For CSV that is every column that has a value. For JSON it is the fields
+// do. For CSV that is every column. For JSON it is the fields
 // whose type would depend on which document came first.
 //
 // It sees all of a table, the first GiB of JSON in files, and the first 16 MiB
@@ -72,7 +72,6 @@ type lookAhead struct {
 
 func (l *lookAhead) takeColumns(t *table) {
 	for _, c := range t.columns {
-		c.field.declared = true
 		l.root.merge(c.name, &c.field, &l.count)
 	}
 }

@@ -20,7 +20,7 @@ func TestLookAheadMapsEveryColumn(t *testing.T) {
 	second := writeFile(t, "b.csv", "zip,x,big,day\n00501,2.5,99926275868403174266,1/31/2024 9:00\n")
 	require.JSONEq(t, `{
 		"zip":"TEXT", "n":{"type":"long","coerce":false}, "x":{"type":"double"}, "big":{"type":"keyword","meta":{"values":"integers"}},
-		"day":{"type":"date"}, "ok":{"type":"boolean"}, "u":{"properties":{"name":"TEXT"}}
+		"day":{"type":"date"}, "ok":{"type":"boolean"}, "u":{"properties":{"name":"TEXT"}}, "none":"TEXT"
 	}`, propertiesOf(t, first, second))
 	require.Len(t, readPaths(Auto, first, second).records, 2)
 }

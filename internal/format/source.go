@@ -113,7 +113,7 @@ func (s *source) startTable() (err error) {
 		}
 	}
 	rows := newTableDecoder(s.w, s.table)
-	s.notes, s.decoder, s.cursor = s.table.notes, rows, &rows.scanner
+	s.notes, s.decoder, s.cursor = s.table.allNotes(), rows, &rows.scanner
 	return nil
 }
 
