@@ -73,7 +73,7 @@ func (r *Reporter) Report(batch service.MessageBatch, failures []error) error {
 func (r *Reporter) rejected(rejection *Rejection) {
 	switch logged := r.logged.Add(1); {
 	case logged <= loggedRejections:
-		r.res.Logger().Warnf("Rejected: %v", rejection)
+		r.res.Logger().Warnf("Rejected: %.2000s", rejection) // an id that is too long is quoted whole
 	case logged == loggedRejections+1:
 		r.res.Logger().Warn("Further rejections are counted, not logged")
 	}
