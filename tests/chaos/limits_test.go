@@ -7,10 +7,11 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/esferry/esferry/tests/events/standin"
 	"github.com/esferry/esferry/tests/rig"
 )
 
@@ -36,7 +37,7 @@ func bomb(t *testing.T, head, filler string) string {
 	return rig.WriteFile(t, "in.gz", member(head)+strings.Repeat(member(strings.Repeat(filler, 1<<20)), 1<<10))
 }
 
-func TestInputPastALimitIsRefusedWithLittleMemory(t *testing.T) {
+func TestInputPastALimitIsRefusedUnderACapOnMemoryAndTime(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
 	index := server.CreateIndex("target", "")
@@ -47,6 +48,12 @@ func TestInputPastALimitIsRefusedWithLittleMemory(t *testing.T) {
 	for column := range 20_000 {
 		fmt.Fprintf(&header, "c%d,", column)
 	}
+	const gibibyteWindow = "\x28\xb5\x2f\xfd\x00\xa0\x19\x00\x00{}\n"
+	longNames := `{"` + strings.Repeat("k", 1<<20) + `":[` + strings.Repeat("0,", 1<<12) + `0]}`
+	db, err := standin.Start(standin.Options{})
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+	db.Append("a", standin.Event{Type: "Huge", Data: strings.Repeat("x", 20<<20)})
 	stock := func(input string) []string { return rig.Pipeline(t, "input: "+input+"\noutput: {drop: {}}").Args }
 	deepTo := func(output string) []string {
 		return rig.Pipeline(t, fmt.Sprintf("input: {file: {paths: [%q]}}\noutput: %s", deep, output)).Args
@@ -72,14 +79,18 @@ func TestInputPastALimitIsRefusedWithLittleMemory(t *testing.T) {
 		"nesting of a query":       {args: []string{"copy", server.IndexURL(index), "-", "--query", strings.Repeat(`{"a":`, 20_000)}, says: "query"},
 		"columns":                  {args: []string{"copy", rig.WriteFile(t, "in.csv", header.String()+"z\n1\n"), "-"}, says: "columns"},
 		"a column's dots":          {args: []string{"copy", rig.WriteFile(t, "in.csv", strings.Repeat("a.", 400_000)+"a,b\n1,2\n"), server.IndexURL(index)}, says: "rejected"},
+		"a zstd window":            {args: []string{"copy", rig.WriteFile(t, "in.zst", gibibyteWindow), "-"}, says: "window"},
+		"an id":                    {args: []string{"copy", "-", server.IndexURL(index), "--id", "id"}, stdin: strings.NewReader(`{"id":"` + strings.Repeat("x", 1<<20) + `"}`), says: "512"},
+		"a hash's field names":     {args: []string{"copy", "-", redis, "--command", "hset", "--key", "${! counter() }"}, stdin: strings.NewReader(longNames), says: "32 MiB"},
+		"an event":                 {args: []string{"copy", db.URL(), "-"}, says: "larger than"},
+		"a LIKE pattern":           {args: []string{"sql", server.URL, fmt.Sprintf(`SELECT * FROM "%s" WHERE a LIKE '%s'`, index, strings.Repeat("%_", 50_000))}, says: "LIKE"},
 		"SQL length":               {args: []string{"sql", server.URL, "-"}, stdin: endless("SELECT a", ", a"), says: "longer"},
 		"SQL nesting":              {args: []string{"sql", server.URL, "-"}, stdin: strings.NewReader("SELECT a FROM b WHERE " + strings.Repeat("(NOT ", 200_000)), says: "deep"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			result := rig.Command{Args: c.args, Stdin: c.stdin}.Run(t)
+			result := rig.Command{Args: c.args, Stdin: c.stdin, MaxMemory: 768 << 20, Timeout: 30 * time.Second}.Run(t)
 			require.Less(t, len(result.Stderr), 4000, "the message must not quote the input")
-			assert.Less(t, result.PeakMemory, int64(768<<20))
 			result.Failed(c.says)
 		})
 	}

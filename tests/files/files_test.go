@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -79,9 +80,9 @@ func TestEndlessDocumentIsRefused(t *testing.T) {
 	t.Parallel()
 	command := convert(t, "-", toStdout)
 	command.Stdin = io.MultiReader(strings.NewReader("{}\n{\"a\":\""), endless('x'))
+	command.MaxMemory, command.Timeout = 400<<20, 30*time.Second
 	result := command.Run(t).Failed("standard input, line 2: the record is over the limit of 128 MiB")
 	require.Equal(t, "{}\n", result.Stdout)
-	require.Less(t, result.PeakMemory, int64(400<<20))
 }
 
 func TestManyTinyFilesTakeLittleMemory(t *testing.T) {

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -24,6 +26,9 @@ type Command struct {
 	Stdin   io.Reader     // empty by default
 	Stdout  io.Writer     // takes the place of Result.Stdout
 	Timeout time.Duration // a longer run fails the test; 90 s by default
+	// MaxMemory, if set, is the most resident bytes. A run that passes it is killed, and fails the test.
+	MaxMemory int64
+	Under     []string // a program that replaces itself with the binary, such as nohup
 }
 
 // Run runs the binary with args to its end.
@@ -59,9 +64,9 @@ func (c Command) Run(t testing.TB) Result {
 // Start starts the command. It is killed when the test ends.
 func (c Command) Start(t testing.TB) *Process {
 	t.Helper()
-	binary := Binary(t)
+	line := slices.Concat(c.Under, []string{Binary(t)}, c.Args)
 	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(c.Timeout, patience))
-	p := &Process{t: t, cmd: exec.CommandContext(ctx, binary, c.Args...), done: make(chan struct{})}
+	p := &Process{t: t, cmd: exec.CommandContext(ctx, line[0], line[1:]...), done: make(chan struct{})}
 	p.cmd.Env = append(cleanEnvironment(), c.Env...)
 	p.cmd.Dir = cmp.Or(c.Dir, t.TempDir())
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = c.Stdin, c.Stdout, &p.stderr
@@ -79,8 +84,13 @@ func (c Command) Start(t testing.TB) *Process {
 	go func() {
 		defer close(p.done)
 		defer cancel()
-		p.peak, _ = WaitMeasured(p.cmd) // The exit code is the test's to judge.
-		p.timedOut = ctx.Err() != nil
+		p.peak, _ = waitCapped(p.cmd, cmp.Or(c.MaxMemory, math.MaxInt64)) // The exit code is the test's to judge.
+		switch {
+		case ctx.Err() != nil:
+			p.overrun = "did not end in time"
+		case c.MaxMemory > 0 && p.peak > c.MaxMemory:
+			p.overrun = fmt.Sprintf("took more than %d MiB", c.MaxMemory>>20)
+		}
 	}()
 	t.Cleanup(func() {
 		_ = p.cmd.Process.Kill()
@@ -107,9 +117,9 @@ type Process struct {
 	cmd            *exec.Cmd
 	stdout, stderr lockedBuffer
 
-	done     chan struct{} // closed once the fields below are set
-	peak     int64
-	timedOut bool
+	done    chan struct{} // closed once the fields below are set
+	peak    int64
+	overrun string // the cap that the run has passed, if any
 }
 
 // Stdout returns what the process has written to stdout so far.
@@ -175,8 +185,8 @@ func (p *Process) Kill() Result {
 func (p *Process) Wait() Result {
 	p.t.Helper()
 	<-p.done
-	if p.timedOut {
-		p.t.Fatalf("esferry did not end in time; stderr:\n%s", p.Stderr())
+	if p.overrun != "" {
+		p.t.Fatalf("esferry %s; stderr:\n%s", p.overrun, p.Stderr())
 	}
 	return Result{t: p.t, Code: p.cmd.ProcessState.ExitCode(), Stdout: p.Stdout(), Stderr: p.Stderr(), PeakMemory: p.peak}
 }

@@ -1,6 +1,8 @@
 package rig_test
 
 import (
+	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -30,4 +32,24 @@ output: {drop: {}}
 	result := process.Kill()
 	require.Equal(t, -1, result.Code)
 	require.Positive(t, result.PeakMemory)
+}
+
+// complaints takes the place of a test that is meant to fail.
+type complaints struct {
+	testing.TB
+	text string
+}
+
+func (c *complaints) Fatalf(format string, args ...any) { c.text = fmt.Sprintf(format, args...) }
+
+func TestARunThatPassesItsMemoryIsKilled(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows a running process's peak")
+	}
+	endless := rig.Pipeline(t, "input: {generate: {mapping: 'root = {}'}}\noutput: {drop: {}}")
+	endless.MaxMemory = 1 << 20
+	test := &complaints{TB: t}
+	require.Equal(t, -1, endless.Run(test).Code)
+	require.Contains(t, test.text, "took more than 1 MiB")
 }
