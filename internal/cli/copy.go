@@ -130,7 +130,7 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 		}
 	}
 	j := adapter.Job(stream.Resources())
-	return p.writeManifest(ctx, j.Carried.Load()+j.Written.Load())
+	return p.writeManifest(context.WithoutCancel(ctx), j.Carried.Load()+j.Written.Load())
 }
 
 // checkFlags refuses a flag that would be ignored.

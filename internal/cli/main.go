@@ -9,15 +9,13 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	redislog "github.com/redis/go-redis/v9/logging"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/esferry/esferry/internal/adapter"
-	"github.com/esferry/esferry/internal/job"
 	"github.com/esferry/esferry/internal/metrics"
 	"github.com/esferry/esferry/internal/stock"
 	"github.com/esferry/esferry/plugins"
@@ -42,7 +40,11 @@ func Main(args []string) int {
 }
 
 func commands(env *service.Environment) []*cli.Command {
-	return []*cli.Command{copyCommand(env), verifyCommand(env), sqlCommand(env), schemaCommand()}
+	ours := []*cli.Command{copyCommand(env), verifyCommand(env), sqlCommand(env), schemaCommand()}
+	for _, command := range ours {
+		command.Action = interruptible(command.Action)
+	}
+	return ours
 }
 
 func run(args []string) (code int, err error) {
@@ -50,12 +52,8 @@ func run(args []string) (code int, err error) {
 	if err := errors.Join(stock.Replace(env), metrics.Register(env), plugins.Register(env)); err != nil {
 		return 1, err
 	}
-	ours := commands(env)
+	ours, pipeline := commands(env), newUserPipeline(env)
 	version, date := buildVersion()
-	started := make(chan *job.Job, 1)
-	var res *service.Resources
-	var drain time.Duration
-	var reloads bool // the pipeline may become another
 
 	// Benthos logs to the stdout that it finds at its start, and has no option
 	// for stderr. It gets a copy, which becomes stderr if a pipeline is run.
@@ -64,10 +62,12 @@ func run(args []string) (code int, err error) {
 	options := []service.CLIOptFunc{
 		func(*service.CLIOptBuilder) { os.Stdout = stdout },
 		service.CLIOptCustomRunFlags(nil, func(c *cli.Context) error {
-			if name := c.Command.Name; name != "echo" && name != "test" && name != "blobl" {
+			if !slices.Contains([]string{"echo", "test", "blobl"}, c.Command.Name) {
 				benthosOut = *os.Stderr
 			}
-			reloads = slices.ContainsFunc(c.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") })
+			if slices.Contains([]string{"run", "streams", c.App.Name}, c.Command.Name) {
+				pipeline.expect(c)
+			}
 			return nil
 		}),
 		service.CLIOptSetArgs(flagsFirst(args, ours)...),
@@ -78,57 +78,22 @@ func run(args []string) (code int, err error) {
 		service.CLIOptSetDefaultConfigPaths(),
 		service.CLIOptSetEnvironment(env),
 		service.CLIOptSetMainSchemaFrom(func() *service.ConfigSchema { return configSchema(env) }),
-		service.CLIOptOnConfigParse(func(conf *service.ParsedConfig) error {
-			keepDatesAsText(conf)
-			endPartialBatches(conf)
-			tree, err := readConfigTree(conf)
-			if err != nil {
-				return err
-			}
-			res, drain = conf.Resources(), drainTime(conf)
-			straight := !reloads && tree.isStraight()
-			if straight {
-				if err := stock.ReplaceMappers(env, len(tree.processors())); err != nil {
-					return err
-				}
-			}
-			j := adapter.Job(res)
-			j.Supervise(job.Supervision{Fate: tree.fate, FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight})
-			started <- j
-			return nil
-		}),
-		service.CLIOptOnStreamStart(func(stream *service.RunningStreamSummary) error {
-			serveReadiness(res, stream)
-			return nil
-		}),
+		service.CLIOptOnConfigParse(pipeline.prepare),
+		service.CLIOptOnStreamStart(pipeline.noteStart),
 	}
 	for _, command := range append(ours, completionCommand(), completeCommand()) {
 		options = append(options, service.CLIOptAddCommand(command))
 	}
 
 	ended := make(chan error, 1)
-	benthosCode := make(chan int, 1)
+	var benthosCode atomic.Int64
 	go func() {
 		code, err := service.RunCLIToCode(context.Background(), options...)
-		benthosCode <- code
+		benthosCode.Store(int64(code))
 		ended <- err
 	}()
-	var j *job.Job
-	select {
-	case j = <-started:
-	case err := <-ended:
-		if len(started) == 0 {
-			return <-benthosCode, err
-		}
-		j = <-started
-		ended <- err
-	}
-	// On a signal, Benthos stops the stream itself.
-	giveUp := func() { time.AfterFunc(drain, func() { j.Abort(errNotDrained) }) }
-	if err := supervise(j, ended, giveUp); err != nil {
-		return 1, withCounts(err, j)
-	}
-	return <-benthosCode, nil
+	err = pipeline.wait(ended)
+	return int(benthosCode.Load()), err
 }
 
 // configSchema is Benthos's, with defaults that suit a data tool.

@@ -26,6 +26,9 @@ func runPipeline(env *service.Environment, pipeline section, report bool) error 
 }
 
 func runStream(stream *service.Stream, report bool) error {
+	if err := takeOverStop(); err != nil {
+		return err
+	}
 	j := adapter.Job(stream.Resources())
 	// Our inputs hear of each rejection, and read on.
 	j.Supervise(job.Supervision{Fate: func([]string) job.Fate { return job.Handled }, FinalFailures: true, FailAtEnd: true, Straight: true})

@@ -4,12 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
-
-	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/job"
 )
@@ -21,51 +16,29 @@ const settleTimeout = 10 * time.Second
 // returns nil only if the run is complete. A first signal calls stop, which
 // must drain the stream; a second one gives up on that.
 func supervise(j *job.Job, ended <-chan error, stop func()) error {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	defer signal.Stop(signals)
+	defer context.AfterFunc(stops.first, func() {
+		j.Interrupt()
+		stop()
+	})()
+	defer context.AfterFunc(stops.second, func() { j.Abort(job.ErrInterrupted) })()
 
-	var settle time.Duration
-	for stopping, running := false, true; running; {
-		select {
-		case err := <-ended:
-			if running = false; err != nil {
-				j.Fail(err)
-			}
-		case <-j.Stopping():
-			running, settle = false, settleTimeout
-		case <-signals:
-			if stopping {
-				j.Abort(job.ErrInterrupted)
-				continue
-			}
-			stopping = true
-			j.Interrupt()
-			go stop()
-		}
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), settle)
-	defer cancel()
+	settling, cancel := context.WithCancel(context.Background())
 	go func() { // what a stream that has ended leaves unsettled never will be
-		select {
-		case <-ended:
-			cancel()
-		case <-ctx.Done():
+		defer cancel()
+		if err := <-ended; err != nil {
+			j.Fail(err)
 		}
 	}()
-	j.Finish(ctx)
+	select {
+	case <-settling.Done():
+	case <-j.Stopping():
+		defer time.AfterFunc(settleTimeout, cancel).Stop()
+	}
+	j.Finish(settling)
 	return j.Outcome()
 }
 
 var errNotDrained = errors.New("stopped before every write in progress was confirmed")
-
-// drainTime is how long after a signal Benthos lets a pipeline finish its writes.
-// It then cuts them off, and either exits 0 or dumps its goroutines.
-func drainTime(conf *service.ParsedConfig) time.Duration {
-	delay, _ := conf.FieldDuration("shutdown_delay") // Benthos refuses a malformed one itself
-	timeout, _ := conf.FieldDuration("shutdown_timeout")
-	return delay + timeout*3/4
-}
 
 func withCounts(cause error, j *job.Job) error {
 	return fmt.Errorf("%w\nesferry: incomplete: %s", cause, j.Summary())

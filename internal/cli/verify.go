@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
@@ -95,7 +93,7 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 		return err
 	}
 
-	lacking, err := compare(comparison)
+	lacking, err := compare(c.Context, comparison)
 	switch counts := comparison.Counts; {
 	case err != nil:
 		return err
@@ -181,9 +179,10 @@ func verifySide(c *cli.Context, e endpoint, versions bool) (verify.Side, error) 
 }
 
 // compare prints the differences, and returns the source's indices of which the target lacks documents.
-func compare(comparison *verify.Comparison) (lacking map[string]bool, err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+func compare(ctx context.Context, comparison *verify.Comparison) (lacking map[string]bool, err error) {
+	if err := takeOverStop(); err != nil {
+		return nil, err
+	}
 	stopProgress := stderr.showProgress(comparison)
 	err = comparison.Read(ctx)
 	stopProgress()

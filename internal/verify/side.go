@@ -73,10 +73,12 @@ func (f File) read(ctx context.Context, _ func(int64), visit func([]document) er
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	next := readAhead(ctx, reader)
 	var documents []document
 	for number := int64(0); ctx.Err() == nil; {
-		batch, err := reader.Next()
+		batch, err := next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -98,6 +100,36 @@ func (f File) read(ctx context.Context, _ func(int64), visit func([]document) er
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// readAhead reads on a goroutine of its own, which a silent pipe may hold after ctx has ended.
+func readAhead(ctx context.Context, reader *format.Reader) (next func() (format.Batch, error)) {
+	batches, ended := make(chan format.Batch), make(chan error, 1)
+	go func() {
+		defer reader.Close()
+		for {
+			batch, err := reader.Next()
+			if err != nil {
+				ended <- err
+				return
+			}
+			select {
+			case batches <- batch:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return func() (format.Batch, error) {
+		select {
+		case batch := <-batches:
+			return batch, nil
+		case err := <-ended:
+			return format.Batch{}, err
+		case <-ctx.Done():
+			return format.Batch{}, context.Cause(ctx)
+		}
+	}
 }
 
 func (f File) fetch(ctx context.Context, _ []string, visit func([]document) error) error {

@@ -89,10 +89,7 @@ func TestACommandThatIsInterruptedAtAnyRequestFailsAndLeavesNothing(t *testing.T
 			}
 			process := rig.Start(t, args...)
 			process.WaitUntil("its moment", gate.Reached)
-			// Before it has begun anything, a command leaves the signal to end it.
-			if result := process.Stop(); result.Code >= 0 {
-				result.Failed("interrupted")
-			}
+			process.Stop().Failed("interrupted", "read ")
 			requireOnlyTheEarlierFile(t, out)
 			require.Zero(t, s.OpenContexts(s.index))
 		}
