@@ -54,6 +54,7 @@ func run(args []string) (code int, err error) {
 	}
 	ours, pipeline := commands(env), newUserPipeline(env)
 	version, date := buildVersion()
+	args, piped := relayPipes(args)
 
 	// Benthos logs to the stdout that it finds at its start, and has no option
 	// for stderr. It gets a copy, which becomes stderr if a pipeline is run.
@@ -68,7 +69,7 @@ func run(args []string) (code int, err error) {
 			if slices.Contains([]string{"run", "streams", c.App.Name}, c.Command.Name) {
 				pipeline.expect(c)
 			}
-			return nil
+			return checkConfigs(c, env, piped)
 		}),
 		service.CLIOptSetArgs(flagsFirst(args, ours)...),
 		service.CLIOptSetBinaryName("esferry"),
