@@ -128,9 +128,34 @@ func (b *bench) esferry(args ...string) measure {
 
 // pipeline runs the YAML that format and args make.
 func (b *bench) pipeline(format string, args ...any) measure {
+	return b.runWith(rig.Binary(b), format, args...)
+}
+
+// runner is a program that runs pipelines.
+type runner struct{ name, program string }
+
+// runners are our binary, and the example of a build that imports the bundle.
+func (b *bench) runners() []runner {
+	embedded := filepath.Join(b.dir, "embed")
+	if _, err := os.Stat(embedded); err != nil {
+		b.command("env", "CGO_ENABLED=0", "go", "build", "-C", rig.Path("examples/embed"), "-o", embedded)
+	}
+	return []runner{{"esferry run", rig.Binary(b)}, {"Go import", embedded}}
+}
+
+func (b *bench) runWith(program, format string, args ...any) measure {
 	path := filepath.Join(b.dir, "pipeline.yaml")
-	b.Check(os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o600))
-	return b.esferry("run", path)
+	b.Check(os.WriteFile(path, fmt.Appendf([]byte("http: {enabled: false}\n"), format, args...), 0o600))
+	return b.command(program, "run", path)
+}
+
+// eachRunner adds a contender for each runner to the one for the command line.
+func (b *bench) eachRunner(command contender, pipeline func(runner) contender) []contender {
+	contenders := []contender{command}
+	for _, r := range b.runners() {
+		contenders = append(contenders, pipeline(r))
+	}
+	return contenders
 }
 
 // elasticdump runs at its fastest: large pages, no throttle and no refresh after

@@ -65,7 +65,10 @@ func (c comparison) run(scenario string, rounds int) [][]string {
 		if m.peak > 0 {
 			row[4] = fmt.Sprintf("%d MiB", m.peak/mebibyte)
 		}
-		if i > 0 || c.reference.run == nil {
+		switch {
+		case c.reference.run == nil:
+			row[3], row[5], row[6] = c.target.judge(m, measure{})
+		case i > 0:
 			row[3], row[5], row[6] = c.target.judge(m, summarise(runs[0]))
 		}
 		rows = append(rows, row)
@@ -93,8 +96,10 @@ func (t target) judge(ours, reference measure) (ratio, goal, verdict string) {
 	}
 
 	slowdown := ours.time.Seconds() / reference.time.Seconds()
-	if t.timeRatio > 0 {
+	if t.speedup == 0 && reference.time > 0 {
 		ratios = append(ratios, fmt.Sprintf("%.2fx the time", slowdown))
+	}
+	if t.timeRatio > 0 {
 		bound(slowdown <= t.timeRatio, "at most %vx", t.timeRatio)
 	}
 	if t.speedup > 0 {

@@ -23,12 +23,11 @@ func toIdleServer(b *bench) comparison {
 		reference: b.intoIdle("elasticdump", b.docs, 0, func(url, index string) measure {
 			return b.elasticdump(dump, url+"/"+index, "--concurrency=4")
 		}),
-		ours: []contender{
-			b.copyToIdle("esferry copy", file, b.docs, 0),
-			b.intoIdle("esferry run", b.docs, 0, func(url, index string) measure {
-				return b.pipeline(loadPipeline, file, url, index, "")
-			}),
-		},
+		ours: b.eachRunner(b.copyToIdle("esferry copy", file, b.docs, 0), func(r runner) contender {
+			return b.intoIdle(r.name, b.docs, 0, func(url, index string) measure {
+				return b.runWith(r.program, loadPipeline, file, url, index, "")
+			})
+		}),
 		target: target{speedup: 12},
 	}
 }

@@ -8,6 +8,7 @@ var scenarios = []scenario{
 	{"copy", indexToIndex},
 	{"verify", verifyTwoIndices},
 	{"csv", tableToIndex},
+	{"many-indices", manySmallIndices},
 
 	{"copy-checkpoint", copyWithCheckpoint},
 	{"export-checkpoint", exportWithCheckpoint},
@@ -24,12 +25,14 @@ var scenarios = []scenario{
 	{"events", eventsToDataStream},
 	{"events-single", eventsAgainstSingleRequests},
 	{"events-latency", eventLatency},
+	{"events-wide", eventsOfManyTypes},
 
 	{"idle", toIdleServer},
 	{"idle-delay", toSlowServer},
 	{"idle-start", startToExit},
 	{"idle-scale", tenTimesTheDocuments},
 	{"idle-large", largeDocuments},
+	{"idle-shapes", otherShapes},
 
 	{"scale", migrationAtScale},
 }
