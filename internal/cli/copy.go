@@ -124,13 +124,14 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 	if err := runStream(stream, p.showsProgress()); err != nil {
 		return err
 	}
+	ctx = context.WithoutCancel(ctx) // a signal is how a follower comes to its end
 	if p.migration != nil {
 		if err := p.migration.CheckTargets(ctx); err != nil {
 			return err
 		}
 	}
 	j := adapter.Job(stream.Resources())
-	return p.writeManifest(context.WithoutCancel(ctx), j.Carried.Load()+j.Written.Load())
+	return p.writeManifest(ctx, j.Carried.Load()+j.Written.Load())
 }
 
 // checkFlags refuses a flag that would be ignored.
