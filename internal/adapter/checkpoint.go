@@ -76,7 +76,7 @@ func OpenCheckpoint[P any](ctx context.Context, c CheckpointConfig, source map[s
 	if !c.Enabled() {
 		return nil, nil
 	}
-	identity := checkpoint.Identity{Source: source, Target: c.target, CurrentTarget: escortOf(c.feed.res).Target}
+	identity := checkpoint.Identity{Source: source, Target: c.target, CurrentTarget: EscortOf(c.feed.res).Target}
 	store := agingStore{c.feed.store, newAge(ctx, c.feed.res, "esferry_checkpoint_age_seconds")}
 	c.feed.mu.Lock()
 	defer c.feed.mu.Unlock()

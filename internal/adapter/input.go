@@ -123,7 +123,7 @@ func (in *input) Connect(ctx context.Context) error {
 }
 
 func (in *input) emit(batch Batch) (err error) {
-	if admit := escortOf(in.res).Admit; admit != nil {
+	if admit := EscortOf(in.res).Admit; admit != nil {
 		if batch.Messages, err = admit(in.ctx, batch.Messages); err != nil {
 			return err
 		}

@@ -120,6 +120,7 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 	if err != nil {
 		return err
 	}
+	escort.Files = p.files
 	adapter.SetEscort(stream.Resources(), escort)
 	if err := runStream(stream, p.showsProgress()); err != nil {
 		return err

@@ -71,11 +71,10 @@ func (p copyPlan) readFormat() format.Format {
 
 // holdsPlainDocuments reports whether the source's files hold documents, and no metadata with them.
 func (p copyPlan) holdsPlainDocuments() bool {
-	paths, _ := format.RegularFiles(p.source.text)
-	if len(paths) == 0 {
+	if len(p.files.RegularFiles()) == 0 {
 		return false
 	}
-	if as, _ := format.Detect(p.source.text, p.readFormat()); as != format.JSON && as != format.NDJSON {
+	if as, _ := p.files.Detect(); as != format.JSON && as != format.NDJSON {
 		return false
 	}
 	reader, err := format.NewReader([]string{p.source.text}, p.readFormat())

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,6 +19,7 @@ import (
 // survey is what a copy learns of its two ends before it changes anything.
 type survey struct {
 	sourceClient, targetClient *cluster.Client // nil for what is no cluster
+	files                      *format.Reader  // nil unless the source is files
 	sourceFormat               format.Format   // between two files
 	catalog                    migrate.Catalog
 	migration                  *migrate.Migration // nil unless an index or a file goes into a cluster
@@ -113,8 +113,8 @@ func (p *copyPlan) connect(ctx context.Context) (err error) {
 		}
 	}
 	if p.source.kind == fileEndpoint {
-		group.Go(func() error { // a mistyped name is told at once
-			_, err := format.NewReader([]string{p.source.text}, p.readFormat())
+		group.Go(func() (err error) { // a mistyped name is told at once
+			p.files, err = format.NewReader([]string{p.source.text}, p.readFormat())
 			return err
 		})
 	}
@@ -130,13 +130,13 @@ func (p *copyPlan) lookAtSource(ctx context.Context) (err error) {
 		}
 		p.source.index = narrowed
 	case p.target.kind == fileEndpoint && p.mayReadSource():
-		if p.sourceFormat, err = format.Detect(p.source.text, format.Auto); err != nil {
+		if p.sourceFormat, err = p.files.Detect(); err != nil {
 			return err
 		}
 	}
 	switch {
 	case p.source.kind == fileEndpoint:
-		p.catalog, err = migrate.DescribeFiles(p.source.text, p.readFormat())
+		p.catalog, err = migrate.DescribeFiles(p.files)
 	case p.target.kind == indexEndpoint || p.writesManifest():
 		p.catalog, err = migrate.Describe(ctx, p.sourceClient, p.source.index)
 	}
@@ -145,11 +145,7 @@ func (p *copyPlan) lookAtSource(ctx context.Context) (err error) {
 
 // mayReadSource is false where a look would take documents from a pipe, and copy none.
 func (p *copyPlan) mayReadSource() bool {
-	if !p.flags.Bool("print-config") && !p.flags.Bool("dry-run") {
-		return true
-	}
-	paths, _ := format.RegularFiles(p.source.text)
-	return len(paths) > 0
+	return !p.flags.Bool("print-config") && !p.flags.Bool("dry-run") || len(p.files.RegularFiles()) > 0
 }
 
 func (p *copyPlan) migrationOptions() migrate.Options {
@@ -166,7 +162,7 @@ func (p *copyPlan) migrationOptions() migrate.Options {
 	}
 	// One guess does not fit several indices.
 	if p.source.kind == fileEndpoint && (p.target.index != "" || len(p.catalog.Definitions) == 1) && p.mayReadSource() {
-		options.Guess = func() (json.RawMessage, error) { return format.LookAhead([]string{p.source.text}, p.readFormat()) }
+		options.Guess = p.files.LookAhead
 	}
 	return options
 }

@@ -113,7 +113,11 @@ func namesSeveral(e endpoint) bool {
 // describeSource also refuses a dump that is cut short: what it has lost must not pass for what the target has too much.
 func describeSource(c *cli.Context, from endpoint) (migrate.Catalog, error) {
 	if from.kind == fileEndpoint {
-		return migrate.DescribeFiles(from.text, format.Auto)
+		dumps, err := format.NewReader([]string{from.text}, format.Auto)
+		if err != nil {
+			return migrate.Catalog{}, err
+		}
+		return migrate.DescribeFiles(dumps)
 	}
 	if !c.Bool("prefix-ids") {
 		return migrate.Catalog{}, nil

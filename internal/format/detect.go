@@ -132,3 +132,40 @@ func jsonDecoder(s *splitter, format Format) decoder {
 	}
 	return documentDecoder{s}
 }
+
+// Detect comes before Next, and returns the format in which the files are read.
+// Of several, it is one that can hold the records of all. Nothing is lost from a pipe.
+func (r *Reader) Detect() (Format, error) {
+	if r.format != Auto {
+		return r.format, nil
+	}
+	found := map[Format]bool{}
+	for _, f := range r.files {
+		s, err := r.open(f)
+		if err != nil {
+			return "", err
+		}
+		found[s.format()] = true
+		r.putBack(s)
+	}
+	for _, widest := range []Format{Rejects, Bulk, Dump, JSON} {
+		if found[widest] {
+			return widest, nil
+		}
+	}
+	return CSV, nil
+}
+
+func (s *source) format() Format {
+	switch s.decoder.(type) {
+	case rejectsDecoder:
+		return Rejects
+	case bulkDecoder:
+		return Bulk
+	case *dumpDecoder:
+		return Dump
+	case documentDecoder:
+		return JSON
+	}
+	return CSV
+}

@@ -59,11 +59,13 @@ func ForName(path string, otherwise Format) Format {
 }
 
 // extension returns the lower-case extension under any compression suffix.
-func extension(path string) string {
-	if compressionForName(path) != uncompressed {
-		path = strings.TrimSuffix(path, filepath.Ext(path))
+func extension(path string) string { return strings.ToLower(filepath.Ext(withoutCompression(path))) }
+
+func withoutCompression(path string) string {
+	if compressionForName(path) == uncompressed {
+		return path
 	}
-	return strings.ToLower(filepath.Ext(path))
+	return strings.TrimSuffix(path, filepath.Ext(path))
 }
 
 // The actions that the formats tell apart.

@@ -108,6 +108,6 @@ func BenchmarkRead(b *testing.B) {
 		benchmarkFile(b, "in", "id,t,level,status,ms,path,message\n", "%d,2026-01-31T10:00:00Z,INFO,200,12.5,/a/b,%s\n", read)
 	})
 	b.Run("look-ahead", func(b *testing.B) {
-		benchmarkFile(b, "in", "", document+"\n", func(path string) { _, _ = LookAhead([]string{path}, Auto) })
+		benchmarkFile(b, "in", "", document+"\n", func(path string) { _, _ = readerOf(b, path).LookAhead() })
 	})
 }

@@ -64,6 +64,10 @@ func readPaths(format Format, paths ...string) (o outcome) {
 	if err != nil {
 		return outcome{err: err}
 	}
+	return readAll(r)
+}
+
+func readAll(r *Reader) (o outcome) {
 	defer r.Close()
 	for {
 		batch, err := r.Next()

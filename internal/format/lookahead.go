@@ -3,7 +3,6 @@ package format
 import (
 	"encoding/json"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/esferry/esferry/internal/rawjson"
@@ -22,27 +21,22 @@ var metadataFields = []string{
 	"_id", "_index", "_routing", "_source", "_type", "_version", "_seq_no", "_primary_term", "_field_names", "_ignored",
 }
 
-// LookAhead reads files as a Reader would, and returns the "properties" of
+// LookAhead comes before Next. It reads the files, and returns the "properties" of
 // the mapping to create their index with, or nil if the server's guesses will
 // do. For CSV that is every column. For JSON it is the fields
 // whose type would depend on which document came first.
 //
 // It sees all of a table, the first GiB of JSON in files, and the first 16 MiB
-// or the first second of JSON in a pipe. Nothing is lost from a pipe: the next
-// Reader of the same path in this process begins with what was looked at.
-// Malformed records, and a failure in the middle of a file, are left for that
-// Reader to report.
-func LookAhead(paths []string, format Format) (json.RawMessage, error) {
-	r, err := NewReader(paths, format)
-	if err != nil {
-		return nil, err
-	}
+// or the first second of JSON in a pipe. Nothing is lost from a pipe: Next
+// begins with what was looked at, and reports malformed records and a failure
+// in the middle of a file.
+func (r *Reader) LookAhead() (json.RawMessage, error) {
 	l := lookAhead{budget: fileLookAhead}
 	for _, f := range r.files {
 		if l.budget <= 0 {
 			break
 		}
-		s, err := openSource(f, format, nil)
+		s, err := r.open(f)
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +45,7 @@ func LookAhead(paths []string, format Format) (json.RawMessage, error) {
 		} else {
 			l.takeDocuments(s)
 		}
-		lookedAt.keep(s)
+		r.putBack(s)
 	}
 
 	var root field
@@ -138,43 +132,4 @@ func (l *lookAhead) observe(records []Record) {
 			l.root.observe(rawjson.Trim(r.Body), &l.count, 0)
 		}
 	}
-}
-
-// handover passes a look-ahead's work on to the Reader that follows it. That
-// Reader is made from a pipeline's text, so it cannot be given the work; and
-// a pipe belongs to the whole process anyway.
-type handover struct {
-	mu      sync.Mutex
-	streams map[file]*source
-	tables  map[file]*table
-}
-
-var lookedAt = handover{streams: map[file]*source{}, tables: map[file]*table{}}
-
-func (h *handover) keep(s *source) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if s.file.stream {
-		h.streams[s.file] = s
-		return
-	}
-	if s.close(); s.table != nil {
-		h.tables[s.file] = s.table
-	}
-}
-
-func (h *handover) stream(f file) (*source, bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s, ok := h.streams[f]
-	delete(h.streams, f)
-	return s, ok
-}
-
-func (h *handover) table(f file) *table {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	t := h.tables[f]
-	delete(h.tables, f)
-	return t
 }

@@ -9,8 +9,16 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func propertiesOf(t *testing.T, paths ...string) string {
-	properties, err := LookAhead(paths, Auto)
+func readerOf(t testing.TB, paths ...string) *Reader {
+	r, err := NewReader(paths, Auto)
+	require.NoError(t, err)
+	return r
+}
+
+func propertiesOf(t *testing.T, paths ...string) string { return lookAt(t, readerOf(t, paths...)) }
+
+func lookAt(t *testing.T, r *Reader) string {
+	properties, err := r.LookAhead()
 	require.NoError(t, err)
 	return strings.ReplaceAll(string(properties), textMapping, `"TEXT"`)
 }
@@ -50,18 +58,20 @@ func send(t *testing.T, w *os.File, text string) {
 func TestLookAheadLosesNothingOfAPipe(t *testing.T) {
 	path, w := pipe(t)
 	send(t, w, "{\"a\":1}\n{\"a\":2.5}\n{\"a\":")
-	require.JSONEq(t, `{"a":{"type":"double"}}`, propertiesOf(t, path))
+	r := readerOf(t, path)
+	require.JSONEq(t, `{"a":{"type":"double"}}`, lookAt(t, r))
 	send(t, w, "3}\n")
 	require.NoError(t, w.Close())
-	require.Equal(t, []string{`{"a":1}`, `{"a":2.5}`, `{"a":3}`}, readPaths(Auto, path).bodies())
+	require.Equal(t, []string{`{"a":1}`, `{"a":2.5}`, `{"a":3}`}, readAll(r).bodies())
 }
 
 func TestTableFromAPipe(t *testing.T) {
 	path, w := pipe(t)
 	send(t, w, "a,b\n1,2\n01,3\n")
 	require.NoError(t, w.Close())
-	require.JSONEq(t, `{"a":"TEXT","b":{"type":"long","coerce":false}}`, propertiesOf(t, path))
-	require.Equal(t, []string{`{"a":"1","b":2}`, `{"a":"01","b":3}`}, readPaths(Auto, path).bodies())
+	r := readerOf(t, path)
+	require.JSONEq(t, `{"a":"TEXT","b":{"type":"long","coerce":false}}`, lookAt(t, r))
+	require.Equal(t, []string{`{"a":"1","b":2}`, `{"a":"01","b":3}`}, readAll(r).bodies())
 }
 
 func TestPipeHandsOverWhatHasArrived(t *testing.T) {

@@ -71,7 +71,7 @@ func (b *lastByte) Write(p []byte) (int, error) {
 // tornText returns the length of the record inside which a plain file ends, or zero.
 func tornText(f file, format Format) int64 {
 	t := &tracker{Bookmark: Bookmark{after: place{line: 1}, types: none}}
-	s, err := openSource(f, format, t)
+	s, err := openSource(f, format, t, nil)
 	if err != nil {
 		return 0
 	}

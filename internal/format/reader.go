@@ -31,6 +31,11 @@ type Reader struct {
 	current *source // reads files[0]
 	passed  int64   // bytes of the files before current
 
+	// What a look at the files has left for Next.
+	begun     map[file]*source // pipes, which cannot be opened again
+	tables    map[file]*table
+	manifests map[string][]byte // nil until they are checked
+
 	trackers   map[file]*tracker // empty unless resumed
 	unfinished error             // of the first file that ended inside a record
 }
@@ -45,7 +50,7 @@ func NewReader(paths []string, format Format) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{format: format, files: files}
+	r := &Reader{format: format, files: files, begun: map[file]*source{}, tables: map[file]*table{}}
 	for _, f := range files {
 		if f.stream {
 			r.size = 0
@@ -105,6 +110,9 @@ func (r *Reader) Resume(seed string, bookmarks []Bookmark) (kept []Bookmark, los
 	return kept, lost, nil
 }
 
+// Format is the one that the Reader was made with.
+func (r *Reader) Format() Format { return r.format }
+
 // Size is where Position will end, or zero if a pipe makes that unknown.
 func (r *Reader) Size() int64 { return r.size }
 
@@ -115,7 +123,7 @@ func (r *Reader) Next() (batch Batch, err error) {
 	for len(r.files) > 0 {
 		f := r.files[0]
 		if r.current == nil {
-			if r.current, err = openSource(f, r.format, r.trackers[f]); err != nil {
+			if r.current, err = r.open(f); err != nil {
 				return Batch{}, err
 			}
 		}
@@ -141,6 +149,34 @@ func (r *Reader) Next() (batch Batch, err error) {
 		r.files = r.files[1:]
 	}
 	return Batch{}, cmp.Or(r.unfinished, io.EOF)
+}
+
+func (r *Reader) open(f file) (*source, error) {
+	s, surveyed := r.begun[f], r.tables[f]
+	delete(r.begun, f)
+	if delete(r.tables, f); s != nil {
+		return s, nil
+	}
+	return openSource(f, r.format, r.trackers[f], surveyed)
+}
+
+// putBack keeps what a look at a file has cost, for the next open.
+func (r *Reader) putBack(s *source) {
+	if s.file.stream {
+		r.begun[s.file] = s
+	} else if s.close(); s.table != nil {
+		r.tables[s.file] = s.table
+	}
+}
+
+// RegularFiles lists the files without the pipes.
+func (r *Reader) RegularFiles() (paths []string) {
+	for _, f := range r.files {
+		if isRegular(f.path) {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
 }
 
 // Close releases the file that is being read.

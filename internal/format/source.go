@@ -35,11 +35,9 @@ type source struct {
 	err     error
 }
 
-func openSource(f file, format Format, t *tracker) (*source, error) {
-	if s, ok := lookedAt.stream(f); ok {
-		return s, nil
-	}
-	s := &source{file: f, handle: os.Stdin, tracker: t}
+// openSource takes a tracker and an earlier survey of the file's table, or nil for either.
+func openSource(f file, format Format, t *tracker, surveyed *table) (*source, error) {
+	s := &source{file: f, handle: os.Stdin, tracker: t, table: surveyed}
 	if f.path != Stdio {
 		var err error
 		if s.handle, err = os.Open(f.path); err != nil {
@@ -100,7 +98,7 @@ func (s *source) startTable() (err error) {
 			return err
 		}
 	}
-	if s.table = lookedAt.table(s.file); s.tracker != nil && s.tracker.types != none {
+	if s.tracker != nil && s.tracker.types != none {
 		if s.table, err = knownTable(s.w, s.tracker.types); err != nil {
 			return err
 		}

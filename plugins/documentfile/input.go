@@ -72,7 +72,12 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 }
 
 func (s *fileSource) Open(ctx context.Context) (err error) {
-	if s.reader, err = format.NewReader(s.paths, s.format); err == nil && s.place.Enabled() {
+	if s.reader = adapter.EscortOf(s.res).Files; s.reader == nil {
+		if s.reader, err = format.NewReader(s.paths, s.format); err != nil {
+			return err
+		}
+	}
+	if _, err = s.reader.Manifests(); err == nil && s.place.Enabled() {
 		err = s.resume(ctx)
 	}
 	if err == nil {
