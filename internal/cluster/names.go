@@ -32,6 +32,11 @@ func StreamOrIndex(index string) string {
 	return index
 }
 
+// SplitNames returns the parts of an index expression. No name holds a space, so one beside a comma is only typing.
+func SplitNames(expression string) []string {
+	return strings.FieldsFunc(expression, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
 var dateMath = regexp.MustCompile(`<[^>]*>`)
 
 // NamesRemote reports whether an index expression reaches into another cluster.

@@ -149,14 +149,10 @@ func indexNames(ctx context.Context, client *cluster.Client, expression string) 
 	return capabilities.Indices, err
 }
 
-func parts(expression string) []string {
-	return strings.FieldsFunc(expression, func(r rune) bool { return r == ',' || r == ' ' })
-}
-
 // Narrow returns an expression without the system indices that a pattern such as
 // * matches by chance. The server itself leaves out only the hidden ones.
 func Narrow(ctx context.Context, client *cluster.Client, expression string) (string, error) {
-	narrowed := parts(expression)
+	narrowed := cluster.SplitNames(expression)
 	if at := slices.Index(narrowed, "_all"); at >= 0 {
 		narrowed[at] = "*"
 	}
@@ -184,7 +180,7 @@ func matchedByChance(expression, index string) (byChance bool) {
 	if !strings.HasPrefix(cluster.StreamOrIndex(index), ".") {
 		return false
 	}
-	for _, part := range parts(expression) {
+	for _, part := range cluster.SplitNames(expression) {
 		if cluster.Matches(part, cluster.StreamOrIndex(index)) {
 			if byChance = part[0] == '*'; !byChance {
 				return false
@@ -196,7 +192,7 @@ func matchedByChance(expression, index string) (byChance bool) {
 
 // matches reports whether the expression would take in an index of this name.
 func matches(expression, name string) (matched bool) {
-	for _, part := range parts(expression) {
+	for _, part := range cluster.SplitNames(expression) {
 		if pattern, excluded := strings.CutPrefix(part, "-"); cluster.Matches(pattern, name) {
 			matched = !excluded
 		}

@@ -110,7 +110,7 @@ func (s Settings) shed(note func(string), attempt func() error) error {
 			return nil
 		}
 		for _, match := range foreignSetting.FindAllStringSubmatch(err.Error(), -1) {
-			for _, name := range parts(match[1] + match[2]) {
+			for _, name := range cluster.SplitNames(match[1] + match[2]) {
 				if value, set := s[name]; set {
 					note(omission(name, value, "the target has no such setting"))
 					delete(s, name)

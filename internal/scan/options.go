@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"strings"
 	"time"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 // Pagination is how a read gets from one page to the next.
@@ -80,8 +82,7 @@ func (o Options) Check() error {
 func (o Options) tracked() bool { return o.From != nil || o.Follow }
 
 func (o Options) withDefaults() Options {
-	// No index name holds a space, so one beside a comma is only typing.
-	o.Index = strings.Join(strings.FieldsFunc(o.Index, func(r rune) bool { return r == ',' || r == ' ' }), ",")
+	o.Index = strings.Join(cluster.SplitNames(o.Index), ",")
 	o.Pagination = cmp.Or(o.Pagination, Auto)
 	o.BatchSize = cmp.Or(o.BatchSize, DefaultBatchSize)
 	o.Concurrency = cmp.Or(o.Concurrency, DefaultConcurrency)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/pretty"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 // Position says, for each concrete index by name, how far its shards have been
@@ -99,7 +101,7 @@ func (o Options) Identity() map[string]string {
 		query = nil
 	}
 	// Which system indices have to be excluded changes as the server adds them.
-	names := slices.DeleteFunc(strings.Split(o.withDefaults().Index, ","), func(name string) bool { return strings.HasPrefix(name, "-.") })
+	names := slices.DeleteFunc(cluster.SplitNames(o.Index), func(name string) bool { return strings.HasPrefix(name, "-.") })
 	return map[string]string{
 		"index":     strings.Join(names, ","),
 		"query":     canonical(query),

@@ -200,4 +200,9 @@ func (m *mapping) lookup(name string) (Definition, bool) {
 	}
 }
 
+func (m *mapping) has(name string) bool {
+	_, found := m.lookup(name)
+	return found
+}
+
 func parent(path string) string { return path[:max(strings.LastIndexByte(path, '.'), 0)] }

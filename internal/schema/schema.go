@@ -26,6 +26,8 @@ type Schema struct {
 type Column struct {
 	Name     string
 	Variants []Variant // several if the indices map it differently
+	// Shadowed lists the indices that lack this alias or multi-field, but have the field behind it.
+	Shadowed []string
 }
 
 // Variant is a definition with the indices that share it.
@@ -36,7 +38,7 @@ type Variant struct {
 
 // Fetch reads the schema of an index, alias, data stream, pattern, or a list of them.
 func Fetch(ctx context.Context, client *cluster.Client, index string) (*Schema, error) {
-	index = strings.Join(strings.FieldsFunc(index, func(r rune) bool { return r == ',' || r == ' ' }), ",")
+	index = strings.Join(cluster.SplitNames(index), ",")
 	if index == "" || (index[0] == '_' && index != "_all") { // the path would be that of another API
 		return nil, fmt.Errorf("%q is not the name of an index", index)
 	}
@@ -113,6 +115,12 @@ func (s *Schema) Column(name string) (Column, bool) {
 			at, c.Variants = len(c.Variants), append(c.Variants, Variant{Definition: definition})
 		}
 		c.Variants[at].Indices = append(c.Variants[at].Indices, m.indices...)
+	}
+	for _, m := range s.mappings {
+		hasSource := func(v Variant) bool { return m.has(v.Source) }
+		if !m.has(name) && slices.ContainsFunc(c.Variants, hasSource) {
+			c.Shadowed = append(c.Shadowed, m.indices...)
+		}
 	}
 	return c, len(c.Variants) > 0
 }

@@ -94,12 +94,14 @@ func (b *binder) lookup(name string) *column {
 		return nil
 	}
 	c.kind = c.Kind()
-	if len(c.Variants) > 1 {
+	if len(c.Variants) > 1 || len(c.Shadowed) > 0 {
 		c.byIndex = map[string]*reader{}
 	}
+	for _, index := range c.Shadowed {
+		c.byIndex[index] = &reader{} // whose slot stays empty
+	}
 	for _, variant := range c.Variants {
-		d := &reader{Field: variant.Field, kind: variant.Kind(), dates: dateFormatOf(variant.Field)}
-		d.view = viewOf(variant.Definition, d.dates)
+		d := &reader{Field: variant.Field, kind: variant.Kind(), view: viewOf(variant.Definition)}
 		c.readers = append(c.readers, d)
 		if c.byIndex != nil {
 			for _, index := range variant.Indices {

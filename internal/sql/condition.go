@@ -28,6 +28,14 @@ func constant(truth bool) condition {
 	return c
 }
 
+// invertedIf is NOT for a condition that is never unknown.
+func (c condition) invertedIf(invert bool) condition {
+	if holds := c.holds; invert {
+		c.bounds, c.holds = c.negated(), func(r *row) bool { return !holds(r) }
+	}
+	return c
+}
+
 func joinConditions(all bool, parts []condition) condition {
 	var whole condition
 	var each []bounds
@@ -56,8 +64,12 @@ func (b *binder) condition(e *expression, negate bool) (condition, error) {
 		return b.condition(e.parts[0], !negate)
 	case opAnd, opOr:
 		return b.series(e.op, e.parts, negate)
+	case opIsTrue:
+		c, err := b.condition(e.parts[0], false)
+		return c.invertedIf(negate), err
 	case opNotNull:
-		return b.notNull(e.subject, negate)
+		c, err := b.notNull(e.subject)
+		return c.invertedIf(negate), err
 	case opMatch:
 		return b.match(e, negate)
 	case opLike:
@@ -76,19 +88,15 @@ func (b *binder) series(op operator, expressions []*expression, negate bool) (_ 
 	return joinConditions((op == opAnd) != negate, parts), nil
 }
 
-func (b *binder) notNull(subject operand, negate bool) (condition, error) {
+func (b *binder) notNull(subject operand) (condition, error) {
 	if subject.kind != columnOperand {
-		return constant((subject.kind == nullLiteral) == negate), nil
+		return constant(subject.kind != nullLiteral), nil
 	}
 	c, err := b.stored(subject)
 	if err != nil {
 		return condition{}, err
 	}
-	known := c.notNull()
-	if negate {
-		known = known.negated()
-	}
-	return condition{bounds: known, reads: []*column{c}, holds: func(r *row) bool { return (len(c.values(r)) == 0) == negate }}, nil
+	return condition{bounds: c.notNull(), reads: []*column{c}, holds: func(r *row) bool { return len(c.values(r)) > 0 }}, nil
 }
 
 func (c *column) notNull() bounds {

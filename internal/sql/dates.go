@@ -18,15 +18,17 @@ type dateFormat struct {
 	forms []func(string) (time.Time, bool) // tried in order
 	// fine says that a date may have more digits than the millisecond.
 	fine bool
+	// dropsTime says that the server indexes only the day, as it does for hh without AM or PM.
+	dropsTime bool
 }
 
 const (
 	defaultDateFormat = "strict_date_optional_time||epoch_millis"
 
-	zonePart = `(?P<zone>[+-]\d\d(?::?\d\d)?|[A-Za-z][\w/+:-]*)`
-	timePart = `(?P<H>\d\d?)(?::(?P<m>\d\d?)(?::(?P<s>\d\d?)(?:[.,](?P<S>\d{1,9}))?)?)?`
-	yearPart = `(?P<y>[+-]?\d{4}|[+-]\d{5,9})`
-	dayPart  = `-(?P<M>\d\d?)-(?P<d>\d\d?)`
+	zonePart  = `(?P<zone>[+-]\d\d(?::?\d\d)?|[A-Za-z][\w/+:-]*)`
+	timePart  = `(?P<H>\d\d?)(?::(?P<m>\d\d?)(?::(?P<s>\d\d?)(?:[.,](?P<S>\d{1,9}))?)?)?`
+	monthPart = `-(?P<M>\d\d?)`
+	dayPart   = `-(?P<d>\d\d?)`
 )
 
 // typedDate reads a date as people write it in SQL.
@@ -40,35 +42,61 @@ var basicFormats = map[string]string{
 	"basic_date_time_no_millis": "yyyyMMdd'T'HHmmssX",
 }
 
+var epochUnits = map[string]time.Duration{"epoch_second": time.Second, "epoch_millis": time.Millisecond, "epoch_micros": time.Microsecond}
+
 func newDateFormat(format string) *dateFormat {
-	f := &dateFormat{}
-	for name := range strings.SplitSeq(format, "||") {
-		name = strings.TrimPrefix(name, "strict_")
-		var form func(string) (time.Time, bool)
-		switch {
-		case name == "epoch_millis":
-			form, f.fine = epochForm(time.Millisecond), true
-		case name == "epoch_second":
-			form, f.fine = epochForm(time.Second), true
-		case name == "epoch_micros":
-			form, f.fine = epochForm(time.Microsecond), true
-		case name == "date" || strings.HasPrefix(name, "year"):
-			form = dateForm(yearPart + `(?:-(?P<M>\d\d?)(?:-(?P<d>\d\d?))?)?`)
-		case strings.HasPrefix(name, "date_optional_time") || name == "iso8601" || name == "rfc3339_lenient":
-			form, f.fine = dateForm(yearPart+`(?:-(?P<M>\d\d?)(?:-(?P<d>\d\d?))?)?(?:T(?:`+timePart+`)?`+zonePart+`?)?`), true
-		case strings.HasPrefix(name, "date_"):
-			form, f.fine = dateForm(yearPart+dayPart+`T`+timePart+zonePart+`?`), true
-		default:
-			pattern := cmp.Or(basicFormats[name], name)
-			expression, known := translatePattern(pattern)
-			if !known {
-				continue
-			}
-			form, f.fine = dateForm(expression), f.fine || strings.Contains(pattern, "SSSS")
+	f, names := &dateFormat{}, strings.Split(format, "||")
+	readable := len(names)
+	for i, name := range names {
+		if unit, found := epochUnits[name]; found {
+			f.forms, f.fine = append(f.forms, epochForm(unit)), true
+			continue
 		}
-		f.forms = append(f.forms, form)
+		if expression := isoExpression(name); expression != "" {
+			f.forms, f.fine = append(f.forms, dateForm(expression)), f.fine || strings.Contains(expression, timePart)
+			continue
+		}
+		pattern := cmp.Or(basicFormats[strings.TrimPrefix(name, "strict_")], name)
+		expression, known := translatePattern(pattern)
+		if !known {
+			readable = min(readable, i) // later forms would misread its dates, such as 202405 as an epoch
+			continue
+		}
+		if strings.Contains(expression, "<h>") && !strings.Contains(expression, "<a>") {
+			expression, f.dropsTime = strings.ReplaceAll(expression, "<h>", "<H>"), true
+		}
+		f.forms, f.fine = append(f.forms, dateForm(expression)), f.fine || strings.Contains(pattern, "SSSS")
 	}
+	f.forms = f.forms[:readable]
 	return f
+}
+
+// isoExpression is empty unless name is one of the server's formats in the order year, month, day.
+// It must take no number that the server leaves to an epoch format.
+func isoExpression(name string) string {
+	name, strict := strings.CutPrefix(name, "strict_")
+	year := `(?P<y>-?\d{1,5})`
+	if strict || name == "iso8601" || name == "rfc3339_lenient" {
+		year = `(?P<y>[+-]?\d{4}|[+-]\d{5,9})`
+	}
+	partOfDate := year + `(?:` + monthPart + `(?:` + dayPart + `)?)?`
+	switch {
+	case name == "year" && !strict:
+		return `(?P<y>-?\d{1,9})`
+	case name == "year":
+		return year
+	case name == "year_month":
+		return year + monthPart
+	case (name == "date" || name == "year_month_day") && strict:
+		return year + monthPart + dayPart
+	case name == "date" || name == "year_month_day":
+		return partOfDate
+	case strings.HasPrefix(name, "date_optional_time") || name == "iso8601" || name == "rfc3339_lenient":
+		return partOfDate + `(?:T(?:` + timePart + `)?` + zonePart + `?)?`
+	case strings.HasPrefix(name, "date_"):
+		return year + monthPart + dayPart + `T` + timePart + zonePart + `?`
+	}
+	return ""
 }
 
 func (f *dateFormat) parse(text string) (time.Time, bool) {

@@ -78,7 +78,11 @@ func (p *Plan) Explain() ([]byte, error) {
 func (o ordering) String() string {
 	var names []string
 	for _, k := range o.keys {
-		names = append(names, k.Name+map[bool]string{true: " DESC"}[k.descending])
+		name := k.Name
+		if k.descending {
+			name += " DESC"
+		}
+		names = append(names, name)
 	}
 	return strings.Join(names, ", ")
 }

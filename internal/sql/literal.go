@@ -73,7 +73,7 @@ func (b *binder) literal(o operand, kind schema.Kind, c *column) (literal, error
 func readDate(o operand, c *column) (t time.Time, ok bool) {
 	t, ok = typedDate()(strings.TrimSpace(o.text))
 	if !ok && c != nil {
-		t, ok = c.readers[0].dates.parse(o.text)
+		t, ok = c.readers[0].view.dates.parse(o.text)
 	}
 	year := t.UTC().Year()
 	return t, ok && 0 <= year && year <= 9999
@@ -90,19 +90,33 @@ func exactCell(value string) cell { return cell{low: value, high: value, equal: 
 
 func vagueCell(low, high string) cell { return cell{low, high, true, true, true} }
 
+func (c cell) asLowerLimit(included bool) string {
+	if included {
+		return `"gte":` + c.low
+	}
+	return `"gt":` + c.high
+}
+
+func (c cell) asUpperLimit(included bool) string {
+	if included {
+		return `"lte":` + c.high
+	}
+	return `"lt":` + c.low
+}
+
 // longestTerm keeps the automata that a server builds for strings within its limits.
 const longestTerm = 250
 
 // cellIn reports false if the field's index cannot be asked about l.
-func (l literal) cellIn(f schema.Field, fineDates bool) (cell, bool) {
-	switch {
+func (l literal) cellIn(v view) (cell, bool) {
+	switch f := v.Field; {
 	case f.Digits:
 	case f.Type == "keyword":
 		return exactCell(quote(l.text)), len(l.text) <= longestTerm
 	case f.Type == "boolean":
 		return exactCell(l.text), true
 	case f.Kind() == schema.Date:
-		return dateCell(l.date, f, fineDates), true
+		return dateCell(l.date, f, v.dates.fine), !v.dates.dropsTime
 	case f.IsInteger():
 		return integerCell(l.number, f), true
 	case f.Kind() == schema.Number:

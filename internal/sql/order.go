@@ -36,7 +36,7 @@ func newOrdering(keys []sortKey) ordering {
 		if k.hiding.affects(v) {
 			strays = anyOf(strays, k.hiding.in)
 		}
-		if !sortable || strays == everyDocument || len(k.Variants) > 1 {
+		if !sortable || strays == everyDocument || k.byIndex != nil {
 			break
 		}
 		o.pushed, o.strays = append(o.pushed, k.clause(v.Field)), anyOf(o.strays, strays)
@@ -53,11 +53,11 @@ func (v view) order() (strays query, rounded, sortable bool) {
 	outside := func(low, high string) query { return anyOf(v.rangeOf(`"lte":`+low), v.rangeOf(`"gte":`+high)) }
 	strays = anyOf(v.unseen(), v.invented())
 	switch {
-	case v.Digits, v.Type == "scaled_float": // OpenSearch loses documents when it pages by the latter
+	case v.Digits, v.dates.dropsTime, v.Type == "scaled_float": // OpenSearch loses documents when it pages by the last
 		return strays, false, false
 	case v.Type == "keyword", v.Type == "boolean":
 	case v.Type == "date":
-		rounded = v.fineDates
+		rounded = v.dates.fine
 	case v.Type == "date_nanos": // NULL may be sorted as the epoch
 		strays = anyOf(strays, v.rangeOf(`"lte":`+time.Unix(0, 0).UTC().Format(nanosLayout)))
 	case v.IsInteger() && !v.Coerce:

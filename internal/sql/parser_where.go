@@ -105,13 +105,12 @@ func (p *parser) atConditionEnd() bool {
 
 func (p *parser) is(subject operand) *expression {
 	negate := p.accept("NOT")
-	notNull := &expression{op: opNotNull, subject: subject}
 	if p.token.is("TRUE") || p.token.is("FALSE") {
 		equal := &expression{op: opIn, subject: subject, arguments: []operand{p.operand()}}
-		return negated(&expression{op: opAnd, parts: []*expression{notNull, equal}}, negate)
+		return negated(&expression{op: opIsTrue, parts: []*expression{equal}}, negate)
 	}
 	p.expect("NULL")
-	return negated(notNull, !negate)
+	return negated(&expression{op: opNotNull, subject: subject}, !negate)
 }
 
 func (p *parser) operand() operand {

@@ -15,15 +15,15 @@ import (
 type view struct {
 	schema.Field              // has whole values; zero if none is searchable
 	words        schema.Field // has the words of the same strings; zero if none is searchable
-	fineDates    bool
+	dates        *dateFormat
 }
 
-func viewOf(v schema.Definition, dates *dateFormat) view {
+func viewOf(v schema.Definition) view {
 	whole, words := v.Field, v.Twin
 	if whole.IsAnalyzed() {
 		whole, words = words, whole
 	}
-	w := view{fineDates: dates.fine}
+	w := view{dates: dateFormatOf(v.Field)}
 	// A nested object does not record what the server ignored in it.
 	if kind := whole.Kind(); whole.Searchable && kind != schema.Untyped && kind != schema.Object && (whole.Nested == "" || !whole.IgnoreMalformed) {
 		w.Field = whole
@@ -88,22 +88,20 @@ func (v view) within(from, to *end) bounds {
 		return v.anyValue()
 	}
 	var sure, maybe []string
-	for i, e := range []*end{from, to} {
+	for _, e := range []*end{from, to} {
 		if e == nil {
 			continue
 		}
-		c, known := e.cellIn(v.Field, v.fineDates)
+		c, known := e.cellIn(v)
 		if !known {
 			return v.anyValue()
 		}
-		inner, outer := c.above, c.below
-		limits := map[bool]string{true: `"gte":` + c.low, false: `"gt":` + c.high} // by whether the cell is taken in
-		if i == 1 {
-			inner, outer = outer, inner
-			limits = map[bool]string{true: `"lte":` + c.high, false: `"lt":` + c.low}
+		limit, inner, outer := c.asLowerLimit, c.above, c.below
+		if e == to {
+			limit, inner, outer = c.asUpperLimit, c.below, c.above
 		}
-		maybe = append(maybe, limits[inner || (e.included && c.equal)])
-		sure = append(sure, limits[!outer && (e.included || !c.equal)])
+		maybe = append(maybe, limit(inner || (e.included && c.equal)))
+		sure = append(sure, limit(!outer && (e.included || !c.equal)))
 	}
 	return v.allowing(bounds{v.rangeOf(sure...), v.rangeOf(maybe...)})
 }
@@ -136,7 +134,7 @@ func (v view) among(values []literal) bounds {
 		sure, maybe           []query
 	)
 	for _, value := range values {
-		c, known := value.cellIn(v.Field, v.fineDates)
+		c, known := value.cellIn(v)
 		certain := !c.below && !c.above
 		switch {
 		case !known:
@@ -233,7 +231,7 @@ func (c *column) byVariant(answer func(variant int) bounds) bounds {
 	for i, variant := range c.Variants {
 		answers[i] = answer(i).inside(variant.Nested)
 	}
-	if !slices.ContainsFunc(answers, func(b bounds) bool { return b != answers[0] }) {
+	if len(c.Shadowed) == 0 && !slices.ContainsFunc(answers, func(b bounds) bool { return b != answers[0] }) {
 		return answers[0]
 	}
 	for i, variant := range c.Variants {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -85,17 +86,16 @@ type column struct {
 	kind     schema.Kind
 	metadata func(*scan.Hit) string // of _id and _index
 	readers  []*reader              // one a variant
-	byIndex  map[string]*reader     // nil if there is one variant
+	byIndex  map[string]*reader     // nil if all indices are read alike
 	hiding   hiding
 }
 
 // reader reads a column from the documents of the indices that map it alike.
 type reader struct {
 	schema.Field
-	kind  schema.Kind
-	slot  int
-	dates *dateFormat
-	view  view
+	kind schema.Kind
+	slot int
+	view view
 }
 
 func (c *column) reader(r *row) *reader {
@@ -171,13 +171,19 @@ func (c *column) keys(r *row, kind schema.Kind) []key {
 }
 
 func (d *reader) text(r *row, value gjson.Result) string {
-	if value.Type == gjson.String {
-		return value.Str
+	if value.Type != gjson.Number || !strings.ContainsAny(value.Raw, ".eE") {
+		return scalar(value)
 	}
-	if d.kind != schema.Number && value.Type == gjson.Number && strings.Contains(value.Raw, ".") {
+	if d.kind != schema.Number {
 		r.respelled = true
+		return value.Raw
 	}
-	return value.Raw
+	// In a number column a decimal has one spelling, whatever a source filter made of it.
+	text := strconv.FormatFloat(value.Num, 'f', -1, 64)
+	if !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
 }
 
 func (d *reader) key(r *row, value gjson.Result, kind schema.Kind) key {
@@ -197,7 +203,7 @@ func (d *reader) key(r *row, value gjson.Result, kind schema.Kind) key {
 			return booleanKey(text == "true")
 		}
 	case schema.Date:
-		if t, ok := d.dates.parse(scalar(value)); ok {
+		if t, ok := d.view.dates.parse(scalar(value)); ok {
 			return dateKey(t)
 		}
 		if d.kind == schema.Date && !d.IgnoreMalformed {

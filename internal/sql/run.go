@@ -44,11 +44,6 @@ func (p *Plan) Run(ctx context.Context, client *cluster.Client, base scan.Option
 	return x.selectRows(ctx, handle)
 }
 
-// isEmpty reports whether LIMIT and OFFSET leave no row, whatever the index holds.
-func (p *Plan) isEmpty() bool {
-	return p.statement.limit == 0 || p.statement.count && p.statement.offset > 0
-}
-
 // selectRows tries a limit that the server cannot apply on a few hits first, then on more.
 func (x *execution) selectRows(ctx context.Context, handle func(scan.Page) error) error {
 	search := x.rowSearch(x.base)
@@ -66,11 +61,6 @@ func (x *execution) selectRows(ctx context.Context, handle func(scan.Page) error
 		}
 	}
 }
-
-// doubtful matches the documents of which the index cannot say whether they pass.
-func (p *Plan) doubtful() query { return p.where.maybe.without(p.where.sure) }
-
-func (p *Plan) strays() query { return allOf(p.where.maybe, p.order.strays) }
 
 func (x *execution) count(ctx context.Context) (n int64, err error) {
 	if n, err = x.countOnServer(ctx, x.where.sure); err != nil || x.doubtful() == noDocument {

@@ -62,7 +62,8 @@ const (
 	opAnd operator = iota
 	opOr
 	opNot
-	opIn // also =
+	opIsTrue // its one part is true, which unlike the part itself is never unknown
+	opIn     // also =
 	opLess
 	opAtMost
 	opGreater
@@ -77,7 +78,7 @@ const (
 // IS NULL, is opNot around the positive one.
 type expression struct {
 	op         operator
-	parts      []*expression // of AND, OR and NOT
+	parts      []*expression // of AND, OR, NOT and IS TRUE
 	subject    operand
 	arguments  []operand
 	start, end int

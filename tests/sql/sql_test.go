@@ -122,6 +122,48 @@ func TestFieldsThatAreStoredButNotMapped(t *testing.T) {
 	tb.run("SELECT nme FROM TABLE").Succeeded(`"nme" is not mapped`, `did you mean "name"`)
 }
 
+func TestIsNotTrueHoldsForValuesOfAnotherType(t *testing.T) {
+	t.Parallel()
+	tb := newTable(t, `{"dynamic":false}`, `{"b":true}`, `{"b":false}`, `{"b":"perhaps"}`, `{}`)
+	tb.finds("2 3 4", "WHERE b IS NOT TRUE")
+	tb.finds("1 3 4", "WHERE NOT (b IS FALSE)")
+}
+
+func TestLikeOnDecimalsDoesNotDependOnTheSelectList(t *testing.T) {
+	t.Parallel()
+	tb := newTable(t, `{}`, `{"x":10000000.5}`, `{"x":1.50}`)
+	tb.finds("1 2", "WHERE x LIKE '1%.5'")
+	tb.prints(`{"x":1.50}`, "SELECT * FROM TABLE WHERE x LIKE '_.5'")
+}
+
+func TestDateFormatsThatMislead(t *testing.T) {
+	t.Parallel()
+	tb := newTable(t, `{"properties":{
+		"clock":{"type":"date","format":"yyyy-MM-dd hh:mm:ss"}, "week":{"type":"date","format":"yyyyww||epoch_millis"},
+		"ordinal":{"type":"date","format":"ordinal_date"}, "day":{"type":"date","format":"strict_date||epoch_second"}, "loose":{"type":"date","format":"date_optional_time||epoch_millis"}}}`,
+		`{"clock":"2024-01-05 12:04:05","day":1234,"loose":-86400000,"week":"202405","ordinal":"2024-032"}`,
+		`{"clock":"2024-01-05 03:04:05","day":-86400,"loose":"1969-12-31"}`)
+	tb.finds("2", "WHERE clock = '2024-01-05 03:04:05'")
+	tb.finds("2 1", "ORDER BY clock")
+	tb.finds("1", "WHERE ordinal = '2024-02-01'")
+	tb.finds("1", "WHERE day = '1970-01-01 00:20:34'")
+	tb.finds("2", "WHERE day = loose")
+	tb.finds("1 2", "WHERE loose = '1969-12-31'")
+	tb.run("SELECT _id FROM TABLE WHERE week > day").Failed(`"yyyyww||epoch_millis" is not supported`)
+}
+
+func TestAnAliasIsNullInAnIndexThatLacksIt(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	fill(server, "v-1", `{"properties":{"old":{"type":"keyword"},"name":{"type":"alias","path":"old"}}}`, `{"old":"b","s":"b"}`)
+	fill(server, "v-2", `{"properties":{"old":{"type":"keyword"},"s":{"type":"text"}}}`, `{}`, `{"old":"c","s":"c"}`)
+	tb := table{t, server, server.URL, server.Name("v-*")}
+	for _, column := range []string{"name", "s.keyword"} {
+		tb.finds("1", "WHERE "+column+" >= 'a'")
+		tb.prints("{\"v\":\"b\"}\n{\"v\":null}\n{\"v\":null}", "SELECT "+column+" AS v FROM TABLE ORDER BY v DESC")
+	}
+}
+
 func TestElasticsearchTakesTheQueries(t *testing.T) {
 	t.Parallel()
 	tb := newTable(t, `{}`, `{"s":"a b","n":1,"x":0.5,"d":"2024-01-01"}`, `{"s":"c","n":2.5,"x":1.5,"d":"2024-01-02"}`)

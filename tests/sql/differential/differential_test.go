@@ -70,10 +70,7 @@ func load(t *testing.T, g generator, chosen []string) tables {
 
 	server := rig.NewServer(t)
 	for part, layout := range chosen {
-		index := server.CreateIndex("rows-"+strconv.Itoa(part),
-			fmt.Sprintf(`{"settings":{"number_of_shards":%d,"number_of_replicas":0},"mappings":%s}`, pick(g, 1, 2), layouts[layout]))
-		server.Load(index, rig.Doc{ID: "seed", Source: seedRow})
-		server.Must("DELETE", "/"+index+"/_doc/seed", "")
+		index := createIndex(server, g, "rows-"+strconv.Itoa(part), layouts[layout])
 		var docs []rig.Doc
 		for n := range *rowCount / len(chosen) {
 			id := fmt.Sprintf("%d-%d", n, part)
@@ -84,10 +81,21 @@ func load(t *testing.T, g generator, chosen []string) tables {
 		}
 		server.Load(index, docs...)
 	}
+	return tables{db, connect(t, server), server.Name("rows-*")}
+}
+
+func createIndex(server *rig.Server, g generator, hint, mappings string) string {
+	index := server.CreateIndex(hint, fmt.Sprintf(`{"settings":{"number_of_shards":%d,"number_of_replicas":0},"mappings":%s}`, pick(g, 1, 2), mappings))
+	server.Load(index, rig.Doc{ID: "seed", Source: seedRow})
+	server.Must("DELETE", "/"+index+"/_doc/seed", "")
+	return index
+}
+
+func connect(t *testing.T, server *rig.Server) *cluster.Client {
 	client, err := cluster.New(cluster.Config{URLs: []string{server.URL}, Timeout: 20 * time.Second, Retry: retry.Policy{Initial: 100 * time.Millisecond, Max: time.Second, Budget: 3 * time.Second}})
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
-	return tables{db, client, server.Name("rows-*")}
+	return client
 }
 
 // compare checks one statement. Rows of equal rank may come in any order, and a limit may cut among them.

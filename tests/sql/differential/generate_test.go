@@ -126,6 +126,24 @@ func (g generator) row(id string) (document, values string) {
 	return document + "}", values + ")"
 }
 
+// rowWithArrays returns a document with up to three values in each column.
+func (g generator) rowWithArrays(id string) string {
+	members := []string{`"id":"` + id + `"`}
+	for _, column := range append([]string{"w"}, columns...) {
+		values := make([]string, g.IntN(4))
+		for i := range values {
+			if values[i], _ = g.stored(column); g.oneIn(10) {
+				values[i] = "null"
+			}
+			if column == "o.k" {
+				values[i] = `{"k":` + values[i] + `}`
+			}
+		}
+		members = append(members, `"`+strings.TrimSuffix(column, ".k")+`":[`+strings.Join(values, ",")+`]`)
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
 // both is the same SQL in our spelling and in SQLite's.
 type both struct{ ours, sqlite string }
 
