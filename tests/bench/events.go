@@ -74,14 +74,15 @@ output:
 
 func (b *bench) newCheckpoint() string { return filepath.Join(b.TempDir(), "events.checkpoint") }
 
-func (b *bench) copyEvents(name string, db *standin.DB) contender {
-	return b.intoEventStream(name, b.docs, func(stream string) measure {
+func (b *bench) copyEvents(db *standin.DB) contender {
+	return b.intoEventStream("esferry copy", b.docs, func(stream string) measure {
 		return b.esferry("copy", db.URL(), b.server.IndexURL(stream), "--checkpoint", b.newCheckpoint())
 	})
 }
 
-func eventsToDataStream(b *bench) comparison {
-	db := b.eventLog(b.docs)
+func eventsToDataStream(b *bench) comparison { return replicationOf(b, b.eventLog(b.docs)) }
+
+func replicationOf(b *bench, db *standin.DB) comparison {
 	documents := b.replicated(db)
 	items := func(yield func(string) bool) {
 		for _, document := range documents {
@@ -93,7 +94,7 @@ func eventsToDataStream(b *bench) comparison {
 	return comparison{
 		reference: b.intoEventStream("ready-made bulk requests", b.docs, b.readyMade(items)),
 		ours: []contender{
-			b.copyEvents("esferry copy", db),
+			b.copyEvents(db),
 			b.intoEventStream("esferry run", b.docs, func(stream string) measure {
 				return b.pipeline(producerPipeline, db.URL(), false, b.newCheckpoint(), b.server.URL, stream, "")
 			}),
@@ -115,13 +116,13 @@ func eventsAgainstSingleRequests(b *bench) comparison {
 		reference: b.intoEventStream("a request an event, scaled up", len(requests), func(stream string) measure {
 			return measure{time: share * b.send(stream, requests, 1).time}
 		}),
-		ours:   []contender{b.copyEvents("esferry copy", db)},
+		ours:   []contender{b.copyEvents(db)},
 		target: target{speedup: 10},
 	}
 }
 
-// eventsOfManyTypes brings more fields than an index takes, so that many
-// events are refused once and stored in a simpler form.
+// eventsOfManyTypes has 200 types with six fields of their own, for each of
+// which the server stops to change the mapping.
 func eventsOfManyTypes(b *bench) comparison {
 	const types = 200
 	wide, count := b.eventLog(0), 0
@@ -130,10 +131,7 @@ func eventsOfManyTypes(b *bench) comparison {
 		own := fmt.Sprintf(`{"name%[1]d":"a","code%[1]d":"b","note%[1]d":"c","count%[1]d":1,"price%[1]d":1.5,"done%[1]d":true,`, count%types)
 		wide.Append(fmt.Sprintf("service-%d", count%1000), standin.Event{Type: fmt.Sprintf("Logged%d", count%types), Data: own + payload[1:]})
 	}
-	return comparison{
-		reference: b.copyEvents("20 types with the same fields", b.eventLog(b.docs)),
-		ours:      []contender{b.copyEvents("200 types with 6 fields of their own", wide)},
-	}
+	return replicationOf(b, wide)
 }
 
 func eventLatency(b *bench) comparison {
