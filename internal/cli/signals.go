@@ -18,6 +18,10 @@ import (
 // of a silent pipe, or a look at a large file, does not notice the interruption.
 const planningGrace = 500 * time.Millisecond
 
+// echoTime is how soon after the first signal another is the same request: the
+// command timeout signals both its child and the child's process group.
+const echoTime = 100 * time.Millisecond
+
 // stopRequests are the signals by which the user ends the process.
 type stopRequests struct {
 	// first asks for an orderly stop, and second to give up on that.
@@ -39,7 +43,9 @@ func newStopRequests() *stopRequests {
 		go func() {
 			<-signals
 			askFirst()
-			<-signals
+			for echoes := time.Now().Add(echoTime); time.Now().Before(echoes); {
+				<-signals
+			}
 			askSecond()
 		}()
 		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
