@@ -3,29 +3,41 @@ package cli
 import (
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/internal/stock"
 )
 
-// batchAware finds Bloblang that looks at a message's batch or at which
-// processor failed, or that may do so in another file, and fields that bring more
-// components or batch by a rule. A false match only costs speed.
-var batchAware = regexp.MustCompile(`batch_(?:index|size)\(|\bfrom(?:_all)?\(|\b(?:from|import)(?:\s|\\[nt])+\\"|error_source_|"(?:processors|check|resource)":`)
+// These search a config as JSON. A false match only costs speed.
+var (
+	// Bloblang that looks at a message's batch or at which processor failed, or
+	// may do so in another file or in a resource.
+	looksAround = regexp.MustCompile(`batch_(?:index|size)\(|\bfrom(?:_all)?\(|\b(?:from|import)(?:\s|\\[nt])+\\"|error_source_|"resource":|"branch_resources":`)
+	seesBatches = regexp.MustCompile(`"(?:processors|check)":`)
+)
+
+// hasPlainBloblang reports whether all of a pipeline's Bloblang looks at one message alone.
+func (t *configTree) hasPlainBloblang() bool {
+	return t.root.Get("input").IsObject() && !looksAround.MatchString(t.root.Raw)
+}
 
 // isStraight reports whether messages go from the input to the output through
 // nothing but mappings, with nothing on the way that could tell how they are batched.
 func (t *configTree) isStraight() bool {
-	input, output := t.root.Get("input"), t.root.Get("output")
-	for _, processor := range t.processors() {
-		if !isOneOf(processor, stock.Mappers) || batchAware.MatchString(processor.Raw) {
-			return false
-		}
+	input, buffer, output := t.root.Get("input"), t.root.Get("buffer"), t.root.Get("output")
+	return t.hasPlainBloblang() && !seesBatches.MatchString(input.Raw+output.Raw) &&
+		(!buffer.IsObject() || buffer.Get("none").Exists()) && takesAnyBatch(output) &&
+		!slices.ContainsFunc(t.processors(), func(processor gjson.Result) bool { return !isOneOf(processor, stock.Mappers) })
+}
+
+// lastProcessor is the path of the processor after which only bytes are wanted, or nil.
+func (t *configTree) lastProcessor() []string {
+	if output := t.root.Get("output"); !takesAnyBatch(output) || seesBatches.MatchString(output.Raw) {
+		return nil
 	}
-	buffer := t.root.Get("buffer")
-	return input.IsObject() && (!buffer.IsObject() || buffer.Get("none").Exists()) &&
-		takesAnyBatch(output) && !batchAware.MatchString(input.Raw+output.Raw)
+	return []string{"pipeline", "processors", strconv.Itoa(len(t.processors()) - 1)}
 }
 
 func (t *configTree) processors() []gjson.Result { return t.root.Get("pipeline.processors").Array() }

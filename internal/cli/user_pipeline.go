@@ -44,12 +44,12 @@ func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 		return err
 	}
 	p.res, p.drain = conf.Resources(), drainTime(conf)
-	straight := !p.reloads && tree.isStraight()
-	if straight {
-		if err := stock.ReplaceMappers(p.env, len(tree.processors())); err != nil {
+	if !p.reloads && tree.hasPlainBloblang() {
+		if err := stock.ReplaceMappers(p.env, tree.lastProcessor()); err != nil {
 			return err
 		}
 	}
+	straight := !p.reloads && tree.isStraight()
 	adapter.Job(p.res).Supervise(job.Supervision{Fate: tree.fate, FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight})
 	close(p.prepared)
 	if stops.first.Err() != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -29,23 +28,23 @@ type mapper struct {
 	last bool
 }
 
-// ReplaceMappers is for a straight pipeline with this many processors. It must
-// come before they are made. Elsewhere it would show, as a plugin's error does
-// not tell error_source_name and the like where it arose.
-func ReplaceMappers(env *service.Environment, processors int) (err error) {
+// ReplaceMappers must come before the processors are made, of which the one at
+// the path last has only an output after it. It is for Bloblang that looks
+// neither at its batch nor at an error's source, which a plugin cannot set.
+func ReplaceMappers(env *service.Environment, last []string) (err error) {
 	for _, name := range Mappers {
-		err = errors.Join(err, registerMapper(env, name, processors))
+		err = errors.Join(err, registerMapper(env, name, last))
 	}
 	return err
 }
 
-func registerMapper(env *service.Environment, name string, processors int) error {
+func registerMapper(env *service.Environment, name string, last []string) error {
 	spec := service.NewConfigSpec().Stable().Field(service.NewBloblangField(""))
 	return env.RegisterBatchProcessor(name, spec, func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
 		mapping, err := conf.FieldBloblang()
 		m := &mapper{
 			log: res.Logger(), mapping: mapping, view: adapter.WholeView, mutates: name == "mutation",
-			last: slices.Equal(adapter.ManagerOf(res).Path(), []string{"pipeline", "processors", strconv.Itoa(processors - 1)}),
+			last: slices.Equal(adapter.ManagerOf(res).Path(), last),
 		}
 		if source, _ := conf.FieldString(); !m.mutates {
 			m.view = adapter.ViewFor(source)

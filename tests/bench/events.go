@@ -74,15 +74,15 @@ output:
 
 func (b *bench) newCheckpoint() string { return filepath.Join(b.TempDir(), "events.checkpoint") }
 
-func (b *bench) copyEvents(db *standin.DB) contender {
-	return b.intoEventStream("esferry copy", b.docs, func(stream string) measure {
+func (b *bench) copyEvents(db *standin.DB, n int) contender {
+	return b.intoEventStream("esferry copy", n, func(stream string) measure {
 		return b.esferry("copy", db.URL(), b.server.IndexURL(stream), "--checkpoint", b.newCheckpoint())
 	})
 }
 
-func eventsToDataStream(b *bench) comparison { return replicationOf(b, b.eventLog(b.docs)) }
+func eventsToDataStream(b *bench) comparison { return replicationOf(b, b.eventLog(b.docs), b.docs) }
 
-func replicationOf(b *bench, db *standin.DB) comparison {
+func replicationOf(b *bench, db *standin.DB, n int) comparison {
 	documents := b.replicated(db)
 	items := func(yield func(string) bool) {
 		for _, document := range documents {
@@ -92,10 +92,10 @@ func replicationOf(b *bench, db *standin.DB) comparison {
 		}
 	}
 	return comparison{
-		reference: b.intoEventStream("ready-made bulk requests", b.docs, b.readyMade(items)),
+		reference: b.intoEventStream("ready-made bulk requests", n, b.readyMade(items)),
 		ours: []contender{
-			b.copyEvents(db),
-			b.intoEventStream("esferry run", b.docs, func(stream string) measure {
+			b.copyEvents(db, n),
+			b.intoEventStream("esferry run", n, func(stream string) measure {
 				return b.pipeline(producerPipeline, db.URL(), false, b.newCheckpoint(), b.server.URL, stream, "")
 			}),
 		},
@@ -116,22 +116,22 @@ func eventsAgainstSingleRequests(b *bench) comparison {
 		reference: b.intoEventStream("a request an event, scaled up", len(requests), func(stream string) measure {
 			return measure{time: share * b.send(stream, requests, 1).time}
 		}),
-		ours:   []contender{b.copyEvents(db)},
+		ours:   []contender{b.copyEvents(db, b.docs)},
 		target: target{speedup: 10},
 	}
 }
 
-// eventsOfManyTypes has 200 types with six fields of their own, for each of
+// eventsOfManyTypes has a tenth of the events, in 200 types with six fields of their own, for each of
 // which the server stops to change the mapping.
 func eventsOfManyTypes(b *bench) comparison {
 	const types = 200
 	wide, count := b.eventLog(0), 0
-	for _, payload := range logdata.Documents(b.docs) {
+	for _, payload := range logdata.Documents(b.docs / 10) {
 		count++
 		own := fmt.Sprintf(`{"name%[1]d":"a","code%[1]d":"b","note%[1]d":"c","count%[1]d":1,"price%[1]d":1.5,"done%[1]d":true,`, count%types)
 		wide.Append(fmt.Sprintf("service-%d", count%1000), standin.Event{Type: fmt.Sprintf("Logged%d", count%types), Data: own + payload[1:]})
 	}
-	return replicationOf(b, wide)
+	return replicationOf(b, wide, count)
 }
 
 func eventLatency(b *bench) comparison {

@@ -46,7 +46,7 @@ func otherShapes(b *bench) comparison {
 			shape("the file input", "input: {file: {paths: [%[1]q]}}\n"+toIndex, file, ""),
 			mapped("a mapping that filters", `mapping: 'root = if this.level == "TRACE" { deleted() }'`),
 			mapped("a mutation", "mutation: root.host.ip = deleted()"),
-			mapped("a mutation that is not straight", "mutation: root.host.ip = deleted(), noop: {}"),
+			mapped("a switch by a field", `switch: [{check: 'this.level == "WARN"', processors: [mutation: root.urgent = true]}]`),
 		},
 	}
 }

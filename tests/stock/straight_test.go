@@ -34,12 +34,17 @@ func TestMappingsGiveWhatBenthosGives(t *testing.T) {
 		{"mutation", "root.seen = true\nroot.fails = this.tag.number()"},
 		{"mutation", `root.raw = this.tag.bytes()`, "mutation", `root.at = this.at.ts_parse("2006-01-02T15:04:05Z")`, "mapping", `root = this.map_each(f -> f.value.type())`},
 		{"mutation", `root.raw = this.tag.bytes()`},
+		{"mapping", `root = this.tag.lowercase()`, "catch", `root = [content().string(), error()]`},
 		{"mapping", `root = batch_size()`},
 		{"mapping", `root = throw("no")`, "mapping", `root = error_source_path()`},
 	} {
-		var list []map[string]string
+		var list []map[string]json.RawMessage
 		for i := 0; i < len(processors); i += 2 {
-			list = append(list, map[string]string{processors[i]: processors[i+1]})
+			fields, _ := json.Marshal(processors[i+1])
+			if processors[i] == "catch" {
+				fields = fmt.Appendf(nil, `[{"mapping":%s}]`, fields)
+			}
+			list = append(list, map[string]json.RawMessage{processors[i]: fields})
 		}
 		text, _ := json.Marshal(list)
 		pipeline := fmt.Sprintf("input: {file: {paths: [%q]}}\npipeline: {threads: 1, processors: %s}", path, text)
