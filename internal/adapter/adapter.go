@@ -20,6 +20,10 @@ const (
 	MetaPipeline = "_pipeline"
 	// MetaOptions holds the other keys of a bulk action line, as the text of a JSON object.
 	MetaOptions = "_options"
+	// MetaLifted lists, with commas, the fields of a document that are its metadata, and which an index refuses.
+	MetaLifted = "_lifted"
+	// MetaIDField is on a message that lacks its id, and says where that should have come from.
+	MetaIDField = "_id_field"
 	// MetaFallbackError is where Benthos's fallback output puts an error's text.
 	MetaFallbackError = "fallback_error"
 )

@@ -17,6 +17,7 @@ type Rejection struct {
 	Action  string          `json:"action,omitempty"`
 	Index   string          `json:"index,omitempty"`
 	ID      string          `json:"id,omitempty"`
+	IDField string          `json:"id_field,omitempty"` // as in MetaIDField
 	Routing string          `json:"routing,omitempty"`
 	Options json.RawMessage `json:"options,omitempty"` // as in MetaOptions
 }
@@ -54,6 +55,7 @@ func Reject(msg *service.Message, reason error) *Rejection {
 	r.Action, _ = msg.MetaGet(MetaAction)
 	r.Index, _ = msg.MetaGet(MetaIndex)
 	r.ID, _ = msg.MetaGet(MetaID)
+	r.IDField, _ = msg.MetaGet(MetaIDField)
 	r.Routing, _ = msg.MetaGet(MetaRouting)
 	if options, ok := msg.MetaGet(MetaOptions); ok {
 		r.Options = json.RawMessage(options)

@@ -13,8 +13,9 @@ import (
 // which an expression finds no value, instead of giving the text "null", and
 // it takes simple values from the bytes without decoding the document.
 type Text struct {
-	field string
-	parts []textPart
+	field  string
+	source string
+	parts  []textPart
 	// isName fails a message for which an expression gives an object or an array.
 	isName bool
 }
@@ -47,7 +48,7 @@ var expressionStart = regexp.MustCompile(`\$\{\{!(?s:.*?)\}\}|\$\{!`)
 
 // ParseText reads the interpolated source of the named field.
 func ParseText(field, source string) (*Text, error) {
-	text := &Text{field: field}
+	text := &Text{field: field, source: source}
 	for source != "" {
 		at := expressionStart.FindStringIndex(source)
 		if at == nil {
@@ -108,6 +109,17 @@ func (t *Text) Static() (string, bool) {
 	}
 	return "", false
 }
+
+// Origin is the dotted path of the field that the text is taken from, or else its source.
+func (t *Text) Origin() string {
+	match := firstPath.FindStringSubmatch(t.source)
+	if match == nil || len(t.parts) > 1 {
+		return t.source
+	}
+	return strings.ReplaceAll(match[1][1:], `"`, "")
+}
+
+var firstPath = regexp.MustCompile(`^\$\{! *this(` + keys + `) *[|}]`)
 
 // IsEmpty reports whether the field is absent or "".
 func (t *Text) IsEmpty() bool { return len(t.parts) == 0 }

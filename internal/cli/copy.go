@@ -78,7 +78,7 @@ func runCopy(c *cli.Context, env *service.Environment) error {
 	}
 	plan := &copyPlan{flags: c, source: from, target: to}
 	defer plan.close()
-	if err := cmp.Or(plan.checkFlags(), plan.readIndexFlags(), plan.checkCheckpoint()); err != nil {
+	if err := cmp.Or(plan.checkFlags(), plan.readIndexFlags(), plan.checkPaths(), plan.checkCheckpoint()); err != nil {
 		return err
 	}
 	if c.Bool("print-config") {
@@ -197,6 +197,6 @@ func (p copyPlan) output() (section, error) {
 	case redisEndpoint:
 		return p.redisOutput()
 	default:
-		return p.fileOutput()
+		return p.fileOutput(), nil
 	}
 }

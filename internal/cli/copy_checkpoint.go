@@ -1,21 +1,9 @@
 package cli
 
-import (
-	"errors"
-	"path/filepath"
-	"slices"
-
-	"github.com/esferry/esferry/internal/format"
-)
+import "github.com/esferry/esferry/internal/format"
 
 func (p copyPlan) checkCheckpoint() error {
-	path := p.flags.String("checkpoint")
-	switch {
-	case path == "":
-		return nil
-	case slices.ContainsFunc([]string{p.source.text, p.target.text, p.flags.String("rejects")}, func(other string) bool { return samePath(path, other) }):
-		return errors.New("--checkpoint must name a file of its own")
-	case p.source.kind != fileEndpoint:
+	if p.flags.String("checkpoint") == "" || p.source.kind != fileEndpoint {
 		return nil
 	}
 	// The input would say so too, but only after the target has been created.
@@ -24,12 +12,6 @@ func (p copyPlan) checkCheckpoint() error {
 		return err
 	}
 	return reader.CheckResumable()
-}
-
-func samePath(a, b string) bool {
-	absoluteA, errA := filepath.Abs(a)
-	absoluteB, errB := filepath.Abs(b)
-	return a == b || errA == nil && errB == nil && absoluteA == absoluteB
 }
 
 // addCheckpoint gives an input its checkpoint. A file needs no name there, as it keeps a mark of its own.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"strings"
 
@@ -49,16 +48,13 @@ func (p copyPlan) addBatching(output section) {
 	}
 }
 
-func (p copyPlan) fileOutput() (section, error) {
-	if samePath(p.target.text, p.flags.String("rejects")) {
-		return nil, errors.New("--rejects must not name the target")
-	}
+func (p copyPlan) fileOutput() section {
 	mode := "replace"
 	// A file that appears only when the source ends would never appear, or leave nothing to go on with.
 	if p.flags.Bool("follow") || p.flags.String("checkpoint") != "" {
 		mode = "create"
 	}
-	return section{"document_file": section{"path": p.target.text, "format": p.writeFormat(), "mode": mode}}, nil
+	return section{"document_file": section{"path": p.target.text, "format": p.writeFormat(), "mode": mode}}
 }
 
 // readFormat is the source file's. Between two files, --format is the target's.
@@ -83,7 +79,7 @@ func (p copyPlan) holdsPlainDocuments() bool {
 	}
 	defer reader.Close()
 	first, _ := reader.Next()
-	return len(first.Records) > 0
+	return len(first.Records) > 0 && first.Records[0].Index == ""
 }
 
 func (p copyPlan) writeFormat() format.Format {

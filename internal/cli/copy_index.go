@@ -80,7 +80,7 @@ func (p copyPlan) indexOutput() section {
 		fields["pipeline"] = "${! @" + adapter.MetaPipeline + ` | "" }`
 	}
 	with(fields, "id", p.idExpression())
-	if p.flags.String("id") == adapter.MetaID { // the server refuses that field inside a document
+	if field, _, _ := strings.Cut(p.flags.String("id"), "."); field == adapter.MetaID { // the server refuses that field inside a document
 		fields["exclude"] = []string{adapter.MetaID}
 	}
 	if p.flags.Bool("print-config") && p.migration != nil && p.target.index != "" {
@@ -102,7 +102,7 @@ func (p copyPlan) sourceName() string {
 // idExpression is empty where documents keep their ids.
 func (p copyPlan) idExpression() (id string) {
 	if field := p.flags.String("id"); field == adapter.MetaID { // in a table, that column is metadata
-		id = "${! this._id | @_id }"
+		id = `${! this._id."$oid" | this._id | @_id }`
 	} else if field != "" {
 		id = fieldExpression(field)
 	}

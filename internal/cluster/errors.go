@@ -167,6 +167,8 @@ func (e *Error) classify(fromServer bool) {
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
 		status == http.StatusServiceUnavailable && fromServer:
 		e.Class = Busy
+	case strings.Contains(e.Reason, "is a metadata field"):
+		e.remedy = "drop it with exclude; on the command line, --id _id or --id _id.FIELD makes the id of an _id"
 	case e.has("fail_processor_exception"): // an ingest pipeline's verdict, sent as a 500
 	case status >= 500 && status != http.StatusNotImplemented:
 		e.Class = Lost

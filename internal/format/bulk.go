@@ -68,9 +68,12 @@ func startsBulk(s *splitter, i int) bool {
 }
 
 // bulkDecoder reads the bulk API's NDJSON.
-type bulkDecoder struct{ s *splitter }
+type bulkDecoder struct {
+	s     *splitter
+	types typeWatch
+}
 
-func (d bulkDecoder) next() (Record, error) {
+func (d *bulkDecoder) next() (Record, error) {
 	head, err := d.s.peek(0)
 	if err != nil {
 		return Record{}, err
@@ -79,7 +82,7 @@ func (d bulkDecoder) next() (Record, error) {
 	if !ok {
 		return d.skipBroken(head, intendedAction(head.text), cmp.Or(head.err, errNotAction))
 	}
-	meta, err := actionMeta(action, fields)
+	meta, err := d.actionMeta(action, fields, head.line)
 	if err != nil {
 		return d.skipBroken(head, action, err)
 	}
@@ -117,7 +120,7 @@ func intendedAction(line []byte) string {
 }
 
 // skipBroken rejects an unreadable action line together with its document.
-func (d bulkDecoder) skipBroken(head value, action string, cause error) (Record, error) {
+func (d *bulkDecoder) skipBroken(head value, action string, cause error) (Record, error) {
 	r := d.s.malformed(head, cause)
 	r.Action = actionUnknown
 	if action == actionDelete {
@@ -141,7 +144,7 @@ func (d bulkDecoder) skipBroken(head value, action string, cause error) (Record,
 }
 
 // actionMeta reads the fields of an action line.
-func actionMeta(action string, fields []byte) (Meta, error) {
+func (d *bulkDecoder) actionMeta(action string, fields []byte, line int) (Meta, error) {
 	meta := Meta{Action: action}
 	var options []byte
 	for key, value := range rawjson.Members(fields) {
@@ -153,7 +156,8 @@ func actionMeta(action string, fields []byte) (Meta, error) {
 			meta.Index, err = scalarText(value)
 		case "routing", "_routing":
 			meta.Routing, err = scalarText(value)
-		case "_type": // mapping types are gone from every supported server
+		case "_type":
+			d.types.see(d.s.w, line, value)
 		default:
 			name := string(key)
 			if current := strings.TrimPrefix(name, "_"); slices.Contains(bulkOptions, current) {
@@ -219,7 +223,7 @@ func appendBulk(dst []byte, r *Record) ([]byte, error) {
 	if action == actionDelete {
 		return out, nil
 	}
-	body, err := objectLine(r.Body)
+	body, err := objectLine(Unlifted(r.Body, r.Lifted))
 	if err != nil {
 		return dst, err
 	}

@@ -3,8 +3,11 @@ package format
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"sync"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -111,6 +114,27 @@ func detectJSON(s *splitter) Format {
 	return JSON
 }
 
+// refuseReply keeps the server's reply to a search from being read as one document.
+func refuseReply(s *splitter) error {
+	first, _ := s.peek(0) // a failure is met again by the decoder
+	has := func(path string) bool { return first.err == nil && gjson.GetBytes(first.text, path).Exists() }
+	// filter_path leaves a reply with one key.
+	isReply := func(path string) bool { return has(path) && (has("took") || has("_scroll_id") || !has("@keys.1")) }
+	var hits string
+	switch {
+	case isReply("hits.hits.#"):
+		hits = ".hits.hits[]"
+	case isReply("responses.0.hits.hits.#"):
+		hits = ".responses[].hits.hits[]"
+	case isReply("docs.0.found") && has("docs.0._index"):
+		hits = ".docs[] | select(.found)"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s is a saved search reply, which may be only a page of the result: copy from the index itself, "+
+		"or make a dump of it with jq -c '%s'; the format json reads it as one document", s.w.name, hits)
+}
+
 // decoder yields a file's records, and io.EOF after the last.
 type decoder interface {
 	next() (Record, error)
@@ -125,12 +149,12 @@ func jsonDecoder(s *splitter, format Format) decoder {
 	case Dump:
 		return &dumpDecoder{s: s}
 	case Bulk:
-		return bulkDecoder{s}
+		return &bulkDecoder{s: s}
 	case Rejects:
 		s.w.limit = maxRejectSize
 		return rejectsDecoder{s}
 	}
-	return documentDecoder{s}
+	return newDocumentDecoder(s)
 }
 
 // Detect comes before Next, and returns the format in which the files are read.
@@ -160,11 +184,11 @@ func (s *source) format() Format {
 	switch s.decoder.(type) {
 	case rejectsDecoder:
 		return Rejects
-	case bulkDecoder:
+	case *bulkDecoder:
 		return Bulk
 	case *dumpDecoder:
 		return Dump
-	case documentDecoder:
+	case *documentDecoder:
 		return JSON
 	}
 	return CSV

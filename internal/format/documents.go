@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"unicode/utf8"
@@ -11,19 +12,41 @@ import (
 var errNotUTF8 = errors.New("the text is not UTF-8: save the file as UTF-8")
 
 // documentDecoder reads plain documents.
-type documentDecoder struct{ s *splitter }
+type documentDecoder struct {
+	s *splitter
+	// first is the file's first document, lifted. Unless it has metadata, the others are not searched for any.
+	first Meta
+}
 
-func (d documentDecoder) next() (Record, error) {
-	v, err := d.s.next()
-	switch {
-	case err != nil:
-		return Record{}, err
-	case v.err != nil:
-		return d.s.malformed(v, v.err), nil
-	case !utf8.Valid(v.text):
-		return d.s.malformed(v, errNotUTF8), nil
+func newDocumentDecoder(s *splitter) *documentDecoder {
+	var first Record
+	if v, err := s.peek(0); err == nil && v.err == nil {
+		first.Body = v.text
+		first.lift()
 	}
-	return Record{Body: rawjson.OneLine(v.text)}, nil
+	return &documentDecoder{s, first.Meta}
+}
+
+func (d *documentDecoder) next() (Record, error) {
+	v, err := d.s.next()
+	if err != nil {
+		return Record{}, err
+	}
+	if v.err == nil && !utf8.Valid(v.text) {
+		v.err = errNotUTF8
+	}
+	if v.err != nil {
+		r := d.s.malformed(v, v.err)
+		if d.first.ID != "" {
+			r.IDField = "_id"
+		}
+		return r, nil
+	}
+	r := Record{Body: rawjson.OneLine(v.text)}
+	if d.first.Lifted != "" || bytes.HasPrefix(r.Body, []byte(`{"_id"`)) {
+		r.lift()
+	}
+	return r, nil
 }
 
 // wholeDocument returns the body of a record for a format that holds

@@ -21,7 +21,7 @@ func isDumpLine(object []byte) bool {
 		case "_id", "_index":
 			placed = true
 		case "_routing":
-		case "_type", "_score", "_version", "_seq_no", "_primary_term", "_parent", "_ignored", "_shard", "_node",
+		case "_type", "_score", "_version", "_seq_no", "_primary_term", "_parent", "_ignored", "_shard", "_node", "found",
 			"fields", "sort", "highlight", "matched_queries", "ignored_field_values":
 			extras = true
 		default:
@@ -36,6 +36,7 @@ type dumpDecoder struct {
 	s *splitter
 	// index is the last line's, which the next nearly always shares.
 	index string
+	types typeWatch
 }
 
 func (d *dumpDecoder) next() (Record, error) {
@@ -46,16 +47,16 @@ func (d *dumpDecoder) next() (Record, error) {
 	if v.err != nil {
 		return d.s.malformed(v, v.err), nil
 	}
-	r, err := d.unwrap(v.text)
+	r, err := d.unwrap(v)
 	if err != nil {
 		return d.s.malformed(v, err), nil
 	}
 	return r, nil
 }
 
-func (d *dumpDecoder) unwrap(line []byte) (Record, error) {
+func (d *dumpDecoder) unwrap(line value) (Record, error) {
 	r := Record{Meta: Meta{Action: actionIndex, Pipeline: noPipeline}}
-	for key, value := range rawjson.Members(line) {
+	for key, value := range rawjson.Members(line.text) {
 		var err error
 		switch string(key) {
 		case "_source":
@@ -69,6 +70,8 @@ func (d *dumpDecoder) unwrap(line []byte) (Record, error) {
 			r.Index = d.index
 		case "_routing":
 			r.Routing, err = scalarText(value)
+		case "_type":
+			d.types.see(d.s.w, line.line, value)
 		case "fields":
 			if routing := rawjson.Member(value, "_routing"); routing != nil && r.Routing == "" {
 				r.Routing, err = scalarText(onlyElement(routing))
@@ -85,6 +88,23 @@ func (d *dumpDecoder) unwrap(line []byte) (Record, error) {
 	return r, nil
 }
 
+// typeWatch tells of a file's second mapping type. Before Elasticsearch 6, each had ids of its own.
+type typeWatch struct {
+	first string
+	told  bool
+}
+
+func (t *typeWatch) see(w *window, line int, name []byte) {
+	switch {
+	case t.first == "":
+		t.first = string(name)
+	case !t.told && t.first != string(name):
+		t.told = true
+		w.notes = append(w.notes, lineError(w.name, line, fmt.Errorf("the _type %.100s follows %.100s, and servers no longer have types: "+
+			"in one index, documents with the same _id replace each other; to keep them, load each type into an index of its own", name, t.first)).Error())
+	}
+}
+
 func appendDump(dst []byte, r *Record) ([]byte, error) {
 	body, err := wholeDocument(r)
 	if err != nil {
@@ -94,6 +114,6 @@ func appendDump(dst []byte, r *Record) ([]byte, error) {
 	dst = appendText(dst, "_index", r.Index)
 	dst = appendText(dst, "_id", r.ID)
 	dst = appendText(dst, "_routing", r.Routing)
-	dst = append(appendKey(dst, "_source"), body...)
+	dst = append(appendKey(dst, "_source"), Unlifted(body, r.Lifted)...)
 	return append(dst, "}\n"...), nil
 }

@@ -58,6 +58,19 @@ func ForName(path string, otherwise Format) Format {
 	return otherwise
 }
 
+// foreignExtensions promise a format or a compression that a Writer does not make.
+const foreignExtensions = ".xlsx .xlsm .xlsb .xls .ods .numbers .parquet .avro .orc .arrow .feather .bson .cbor .msgpack " +
+	".sqlite .sqlite3 .db .duckdb .sql .xml .html .yaml .yml .pdf .docx .geojson " +
+	".zip .7z .rar .tar .tgz .bz2 .xz .lz .lz4 .lzma .lzo .br .sz .snappy .z .gz .gzip .zst .zstd"
+
+// CheckName refuses to write a file that other programs would take for something else.
+func CheckName(path string) error {
+	if ext := extension(path); slices.Contains(strings.Fields(foreignExtensions), ext) && !IsStream(path) {
+		return fmt.Errorf("cannot write %s: esferry makes no %s files; end the name with .jsonl, .csv or .tsv, and then perhaps .gz or .zst", path, ext)
+	}
+	return nil
+}
+
 // extension returns the lower-case extension under any compression suffix.
 func extension(path string) string { return strings.ToLower(filepath.Ext(withoutCompression(path))) }
 
@@ -91,12 +104,19 @@ type Meta struct {
 	Options string
 	// Columns lists, with commas, which of _id, _index and _routing were columns of a table.
 	Columns string
+	// Lifted lists, with commas, the fields of a JSON document that are its metadata.
+	Lifted string
+	// IDField, in place of an ID, is the dotted path or the expression that should have given one.
+	IDField string
 }
 
 // holdsDocument reports whether the body is a whole document.
 func (m *Meta) holdsDocument() bool {
 	return m.Action == "" || m.Action == actionIndex || m.Action == actionCreate
 }
+
+// needsID reports whether the body is a document for which any id will do.
+func (m *Meta) needsID() bool { return m.ID == "" && m.IDField == "" && m.holdsDocument() }
 
 // Record is one document or operation.
 type Record struct {

@@ -92,7 +92,7 @@ func TestAutoTakesPlainDocumentsForWhatTheyAre(t *testing.T) {
 		{`{"_source":{"a":1},"fields":[]}`},
 		{`{"reason":"x","document":{}}`},
 	} {
-		require.Equal(t, documents(lines...), readText(t, "in.json", strings.Join(lines, "\n")).records)
+		require.Equal(t, lines, readText(t, "in.json", strings.Join(lines, "\n")).bodies())
 	}
 	require.Equal(t, []string{"!not json"}, readText(t, "in.jsonl", "not json\n").bodies())
 	require.ErrorContains(t, readText(t, "in.csv", "PK\x03\x04\x14\x00\x06\x00").err, "save a workbook as CSV")
@@ -160,7 +160,7 @@ func TestRecordOverTheLimitIsRefused(t *testing.T) {
 		w, err := newWindow("in", strings.NewReader("[{}]\n"+start+strings.Repeat("x", 4<<20)))
 		require.NoError(t, err)
 		w.limit = 2 << 20
-		d := documentDecoder{&splitter{w: w, arrays: true}}
+		d := &documentDecoder{s: &splitter{w: w, arrays: true}}
 		_, err = d.next()
 		require.NoError(t, err)
 		_, err = d.next()

@@ -70,12 +70,6 @@ func (l *lookAhead) takeColumns(t *table) {
 	}
 }
 
-// fetched is the outcome of one call of decode.
-type fetched struct {
-	records []Record
-	err     error
-}
-
 // takeDocuments decodes in a goroutine, which uses a second core and lets a
 // quiet pipe be left waiting.
 func (l *lookAhead) takeDocuments(s *source) {
@@ -88,8 +82,10 @@ func (l *lookAhead) takeDocuments(s *source) {
 	go func() {
 		defer close(batches)
 		for size := 0; size < limit; {
-			records, err := s.decode(BatchRecords)
-			if batches <- (fetched{slices.Clone(records), err}); err != nil {
+			batch := s.fetch(BatchRecords)
+			records := batch.records
+			batch.records = slices.Clone(records)
+			if batches <- batch; batch.err != nil {
 				return
 			}
 			for i := range records {
@@ -123,7 +119,7 @@ func (l *lookAhead) takeDocuments(s *source) {
 }
 
 // recordOverhead is about the size of a Record.
-const recordOverhead = 136
+const recordOverhead = 168
 
 func (l *lookAhead) observe(records []Record) {
 	for i := range records {

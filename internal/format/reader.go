@@ -128,10 +128,10 @@ func (r *Reader) Next() (batch Batch, err error) {
 			}
 		}
 		s := r.current
-		records, err := s.batch(cmp.Or(r.BatchSize, BatchRecords))
-		batch = Batch{Records: records, Path: f.path, Position: r.passed + s.read.Load(), Notes: s.notes}
-		news := err == nil || len(s.notes) > 0
-		if s.notes = nil; s.tracker != nil {
+		read := s.batch(cmp.Or(r.BatchSize, BatchRecords))
+		batch, err = Batch{Records: read.records, Path: f.path, Position: r.passed + s.read.Load(), Notes: read.notes}, read.err
+		news := err == nil || len(read.notes) > 0
+		if s.tracker != nil {
 			stamp := s.tracker.stamp
 			batch.Bookmark = s.bookmark()
 			news = news || errors.Is(err, io.EOF) && batch.Bookmark.stamp != stamp

@@ -2,10 +2,12 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/esferry/esferry/internal/rawjson"
@@ -45,12 +47,23 @@ func (d rejectsDecoder) next() (Record, error) {
 	if err != nil {
 		return d.unreadable(v, err), nil
 	}
-	if r.Action != actionDelete {
-		if err := rawjson.CheckObject(r.Body); err != nil {
-			r.Err = lineError(d.s.w.name, v.line, fmt.Errorf("the rejected document: %w", err))
-		}
+	if err := rawjson.CheckObject(r.Body); err == nil {
+		r.findID()
+	} else if r.Action != actionDelete {
+		r.Err = lineError(d.s.w.name, v.line, fmt.Errorf("the rejected document: %w", err))
 	}
 	return r, nil
+}
+
+// findID gives a reject the id that its document has been mended to hold.
+func (r *Record) findID() {
+	id := r.ID
+	if r.lift(); r.IDField == "" {
+		return
+	}
+	if r.ID = cmp.Or(id, idAt(rawjson.Trim(r.Body), strings.TrimSuffix(r.IDField, ".$oid"))); r.ID != "" {
+		r.IDField = ""
+	}
 }
 
 func (d rejectsDecoder) unreadable(v value, cause error) Record {
@@ -69,6 +82,8 @@ func unwrapReject(line []byte) (Record, error) {
 			r.Index, err = scalarText(value)
 		case "id":
 			r.ID, err = scalarText(value)
+		case "id_field":
+			r.IDField, err = scalarText(value)
 		case "routing":
 			r.Routing, err = scalarText(value)
 		case "action":
@@ -101,11 +116,12 @@ func appendReject(dst []byte, r *Record) ([]byte, error) {
 		dst = appendText(dst, "reason", r.Err.Error())
 	}
 	id := r.ID
-	if id == "" && r.holdsDocument() {
+	if r.needsID() {
 		id = rand.Text() // so that a second replay does not double the document
 	}
 	dst = appendText(dst, "index", r.Index)
 	dst = appendText(dst, "id", id)
+	dst = appendText(dst, "id_field", r.IDField)
 	dst = appendText(dst, "routing", r.Routing)
 	dst = appendText(dst, "action", r.Action)
 	if r.Options != "" || r.Pipeline != "" {

@@ -23,7 +23,6 @@ type source struct {
 	w       *window
 	decoder decoder
 	table   *table // nil unless the file is CSV
-	notes   []string
 
 	cursor  cursor
 	tracker *tracker // nil unless the file is read from a bookmark
@@ -87,6 +86,11 @@ func (s *source) start(format Format) error {
 		return s.startTable()
 	}
 	values := &splitter{w: s.w, arrays: holdsArray(head)}
+	if format == Auto {
+		if err := refuseReply(values); err != nil {
+			return err
+		}
+	}
 	s.decoder, s.cursor = jsonDecoder(values, format), values
 	return nil
 }
@@ -111,7 +115,7 @@ func (s *source) startTable() (err error) {
 		}
 	}
 	rows := newTableDecoder(s.w, s.table)
-	s.notes, s.decoder, s.cursor = s.table.allNotes(), rows, &rows.scanner
+	s.w.notes, s.decoder, s.cursor = s.table.allNotes(), rows, &rows.scanner
 	return nil
 }
 
@@ -130,15 +134,27 @@ func (s *source) spoolText() (err error) {
 	return s.rewind()
 }
 
-// batch returns some records, or else an error.
-func (s *source) batch(most int) ([]Record, error) {
+// fetched is some records, or else an error.
+type fetched struct {
+	records []Record
+	notes   []string
+	err     error
+}
+
+func (s *source) batch(most int) fetched {
 	if s.early != nil {
 		if taken, ok := s.early(); ok {
-			return taken.records, taken.err
+			return taken
 		}
 		s.early = nil
 	}
-	return s.decode(most)
+	return s.fetch(most)
+}
+
+func (s *source) fetch(most int) (f fetched) {
+	f.records, f.err = s.decode(most)
+	f.notes, s.w.notes = s.w.notes, nil
+	return f
 }
 
 func (s *source) decode(most int) ([]Record, error) {

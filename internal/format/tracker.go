@@ -41,7 +41,7 @@ type tracker struct {
 // resume moves a source that has just started to its bookmark.
 func (s *source) resume() error {
 	t := s.tracker
-	limit := s.w.limit
+	limit, notes := s.w.limit, s.w.notes
 	if err := s.rewind(); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (s *source) resume() error {
 	} else if err != nil {
 		return cannot("read", w.name, err)
 	}
-	w.limit, w.read, w.line = limit, start.offset, start.line
+	w.limit, w.notes, w.read, w.line = limit, notes, start.offset, start.line
 	w.sum = &textSum{value: passed.Sum32(), offset: start.offset}
 
 	_, _ = w.has(int(t.again)) // a failure is met again by the decoder
@@ -93,7 +93,7 @@ func (s *source) nextTracked() (Record, error) {
 	if !s.repeats {
 		t.records++
 	}
-	if s.repeats = false; record.ID == "" && record.holdsDocument() {
+	if s.repeats = false; record.needsID() {
 		record.ID = t.id()
 	}
 	return record, nil

@@ -39,6 +39,7 @@ type window struct {
 	err   error  // why src gave out
 	// impatient makes more return errWouldWait and not read.
 	impatient bool
+	notes     []string // that a decoder has left, and no batch has taken
 	sum       *textSum // nil unless the text has a bookmark
 }
 

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -39,7 +40,7 @@ type Writer struct {
 
 // NewWriter checks that the file may be written, and changes nothing yet.
 func NewWriter(config WriterConfig) (*Writer, error) {
-	if err := config.Format.oneOf(Writable()); err != nil {
+	if err := cmp.Or(config.Format.oneOf(Writable()), CheckName(config.Path)); err != nil {
 		return nil, err
 	}
 	if config.Mode != Create && config.Mode != Append && config.Mode != Replace {

@@ -92,7 +92,8 @@ func (f File) read(ctx context.Context, _ func(int64), visit func([]document) er
 			case record.ID == "" || (record.Action != "" && record.Action != "index" && record.Action != "create"):
 				return fmt.Errorf("%s is not a dump: only whole documents with ids can be compared", batch.Path)
 			default:
-				documents = append(documents, document{entry{id: record.ID, index: record.Index, routing: record.Routing, number: number}, record.Body})
+				body := format.Unlifted(record.Body, record.Lifted)
+				documents = append(documents, document{entry{id: record.ID, index: record.Index, routing: record.Routing, number: number}, body})
 			}
 		}
 		if err := visit(documents); err != nil {

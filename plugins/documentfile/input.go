@@ -24,7 +24,7 @@ func inputSpec() *service.ConfigSpec {
 		Summary("Reads documents from JSON, CSV, dump, bulk and rejects files, plain or compressed with gzip or zstd.").
 		Description(`Each document becomes a message with its own bytes. A malformed one is flagged with an error that names its file and line, so that an output rejects it alone.
 
-The formats `+"`dump`, `bulk` and `rejects`"+` set the metadata `+"`_id`, `_index`, `_routing` and `_action`"+`. A dump also sets `+"`_pipeline`"+` to `+"`_none`"+`, and the other two put the remaining keys of an action into `+"`_options`"+`. A table's columns `+"`_id`, `_index` and `_routing`"+` become that metadata.
+The formats `+"`dump`, `bulk` and `rejects`"+` set the metadata `+"`_id`, `_index`, `_routing` and `_action`"+`. A dump also sets `+"`_pipeline`"+` to `+"`_none`"+`, and the other two put the remaining keys of an action into `+"`_options`"+`. A table's columns `+"`_id`, `_index` and `_routing`"+` become that metadata, and so do a JSON document's fields of those names.
 
 With a `+"`checkpoint`"+`, a later run reads only what is new, and a document without an id gets an `+"`_id`"+` that is the same in every run.`).
 		Fields(

@@ -186,6 +186,7 @@ func (o *fileOutput) recordOf(msg *service.Message) (format.Record, error) {
 	if rejection, ok := adapter.ParseRejection(reason); ok {
 		record.Meta = format.Meta{
 			ID:       rejection.ID,
+			IDField:  rejection.IDField,
 			Index:    rejection.Index,
 			Routing:  rejection.Routing,
 			Action:   rejection.Action,

@@ -46,7 +46,7 @@ type metadataField struct {
 	value *string
 }
 
-func metadataOf(meta *format.Meta) [7]metadataField {
+func metadataOf(meta *format.Meta) [9]metadataField {
 	return [...]metadataField{
 		{adapter.MetaID, &meta.ID},
 		{adapter.MetaIndex, &meta.Index},
@@ -54,6 +54,8 @@ func metadataOf(meta *format.Meta) [7]metadataField {
 		{adapter.MetaAction, &meta.Action},
 		{adapter.MetaPipeline, &meta.Pipeline},
 		{adapter.MetaOptions, &meta.Options},
+		{adapter.MetaLifted, &meta.Lifted},
+		{adapter.MetaIDField, &meta.IDField},
 		{metaColumns, &meta.Columns},
 	}
 }

@@ -9,11 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/bulk"
+	"github.com/esferry/esferry/internal/format"
 )
 
 // operations turns messages into what the writer sends.
@@ -75,13 +78,16 @@ func (o *operations) of(batch service.MessageBatch, unused []bulk.Op) []bulk.Op 
 		}
 		op := &ops[i]
 		op.Body, _ = msg.AsBytes()
+		if lifted, found := msg.MetaGet(adapter.MetaLifted); found {
+			op.Body = format.Unlifted(op.Body, lifted)
+		}
 		op.Index = value(o.index, index, adapter.MetaIndex)
 		op.Action = bulk.Action(strings.ToLower(cmp.Or(value(o.action, action, adapter.MetaAction), string(bulk.Index))))
 		op.ID = value(o.id, id, adapter.MetaID)
 		op.Routing = value(o.routing, routing, adapter.MetaRouting)
 		var err error
-		if op.Options, err = options.at(i, msg); err == nil && op.ID == "" && !o.id.IsEmpty() {
-			err = errors.New("id: the value is empty")
+		if op.Options, err = options.at(i, msg); err == nil && op.ID == "" {
+			err = o.missingID(msg)
 		}
 		if failure == nil {
 			failure = err
@@ -94,6 +100,17 @@ func (o *operations) of(batch service.MessageBatch, unused []bulk.Op) []bulk.Op 
 		rejectOverwritingParts(batch, ops)
 	}
 	return ops
+}
+
+// missingID is nil for a message that any id will do for.
+func (o *operations) missingID(msg *service.Message) error {
+	if !o.id.IsEmpty() {
+		return errors.New("id: the value is empty")
+	}
+	if field, found := msg.MetaGet(adapter.MetaIDField); found {
+		return fmt.Errorf(`the id was to come from %s, and there is none: add it, or an "id" to the line of rejects, or replay with --id`, field)
+	}
+	return nil
 }
 
 var errSplitMessage = errors.New("a processor made several documents of one message, and under its _id they would overwrite each other: " +
@@ -188,13 +205,43 @@ func setNumber(option **int64, field, text string) error {
 	return nil
 }
 
-func rejectionOf(op *bulk.Op) *adapter.Rejection {
+func (o *operations) rejectionOf(op *bulk.Op, msg *service.Message) *adapter.Rejection {
 	rejection := &adapter.Rejection{Reason: op.Err.Error(), Action: string(op.Action), Index: op.Index, ID: op.ID, Routing: op.Routing}
-	if op.ID == "" && (op.Action == bulk.Index || op.Action == bulk.Create) {
+	body, _ := msg.AsBytes()
+	named := isNamed(msg, op.ID, body)
+	if !named && msg.GetError() == nil {
+		rejection.Reason += "; the document starts with " + startOf(body)
+	}
+	// A made-up id would double a document that has one of its own, once it is mended.
+	switch field, _ := msg.MetaGet(adapter.MetaIDField); {
+	case !named && o.id.IsEmpty() && gjson.GetBytes(op.Body, adapter.MetaID).Type != gjson.Null && field == "":
+		rejection.ID, rejection.IDField = "", adapter.MetaID
+	case op.ID == "":
+		rejection.IDField = cmp.Or(o.id.Origin(), field)
+	}
+	if op.ID == "" && rejection.IDField == "" && (op.Action == bulk.Index || op.Action == bulk.Create) {
 		rejection.ID = bulk.NewID() // so that replaying the dead letter twice stores it once
 	}
 	if options, err := json.Marshal(op.Options); err == nil && op.Options != nil && string(options) != "{}" {
 		rejection.Options = options
 	}
 	return rejection
+}
+
+// isNamed reports whether the user can find a document by its id, as they cannot by a generated one.
+func isNamed(msg *service.Message, id string, body []byte) bool {
+	_, fromIndex := msg.MetaGet(adapter.MetaIndex)
+	inherited, _ := msg.MetaGet(adapter.MetaID)
+	return len(body) == 0 || id != "" && (fromIndex && id == inherited || bytes.Contains(body, []byte(id)))
+}
+
+// startOf is enough of a document to search a file for, and safe to print.
+func startOf(body []byte) string {
+	const enough = 160
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || r == unicode.ReplacementChar {
+			return -1
+		}
+		return r
+	}, string(body[:min(len(body), enough)]))
 }

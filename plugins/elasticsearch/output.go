@@ -96,7 +96,7 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 	}
 	pending.Wait(ctx)
 
-	failures := o.tally(ops)
+	failures := o.tally(batch, ops)
 	o.refresher.note(ops)
 	o.shaper.note(ops)
 	o.replacements.note(batch, ops)
@@ -111,7 +111,7 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 }
 
 // tally counts what the server confirmed, and returns the errors of the rest.
-func (o *output) tally(ops []bulk.Op) (failures []error) {
+func (o *output) tally(batch service.MessageBatch, ops []bulk.Op) (failures []error) {
 	var written, alreadySo int64
 	for i := range ops {
 		op := &ops[i]
@@ -124,7 +124,7 @@ func (o *output) tally(ops []bulk.Op) (failures []error) {
 			alreadySo++
 			continue
 		case bulk.Rejected:
-			failure = rejectionOf(op)
+			failure = o.operations.rejectionOf(op, batch[i])
 		case bulk.Unconfirmed:
 		}
 		if failures == nil {

@@ -1,0 +1,45 @@
+package format
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestASavedReplyIsNotADocument(t *testing.T) {
+	const hit = `{"_index":"a","_id":"1","found":true,"_source":{}}`
+	for _, reply := range []string{
+		"{\n \"took\" : 1,\n \"hits\" : {\n  \"hits\" : [" + hit + "]\n }\n}",
+		`{"took":1,"hits":{"hits":[]}}`,
+		`{"hits":{"hits":[` + hit + `]}}`,
+		`{"took":1,"responses":[{"hits":{"hits":[` + hit + `]}}]}`,
+		`{"docs":[` + hit + `]}`,
+	} {
+		path := writeFile(t, "r.json", reply)
+		require.ErrorContains(t, readPaths(Auto, path).err, "r.json is a saved search reply")
+		require.Len(t, readPaths(JSON, path).records, 1)
+	}
+	require.Equal(t, "1", readText(t, "get.json", hit).records[0].ID)
+	for _, document := range []string{`{"took":1,"hits":3}`, `{"player":"a","hits":{"hits":[1]}}`, `{"docs":[{"found":true}]}`} {
+		require.Equal(t, []string{document}, readText(t, "in", document).bodies())
+	}
+}
+
+func TestASecondTypeIsNamedOnce(t *testing.T) {
+	for _, line := range []func(kind string) string{
+		func(kind string) string { return `{"_type":"` + kind + `","_id":"1","_source":{}}` + "\n" },
+		func(kind string) string { return `{"index":{"_type":"` + kind + `","_id":"1"}}{}` + "\n" },
+	} {
+		require.Empty(t, readText(t, "in", line("user")+line("user")).notes)
+		text := line("user") + line("tweet") + line("like")
+		path, w := pipe(t)
+		send(t, w, text)
+		require.NoError(t, w.Close())
+		piped := readerOf(t, path)
+		lookAt(t, piped)
+		for _, notes := range [][]string{readText(t, "in", text).notes, readAll(piped).notes} {
+			require.Len(t, notes, 1)
+			require.Contains(t, notes[0], `line 2: the _type "tweet" follows "user"`)
+		}
+	}
+}
