@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/format"
@@ -114,6 +115,7 @@ func readAhead(ctx context.Context, reader *format.Reader) (next func() (format.
 				ended <- err
 				return
 			}
+			batch.Records = slices.Clone(batch.Records) // the reader is about to reuse them
 			select {
 			case batches <- batch:
 			case <-ctx.Done():
