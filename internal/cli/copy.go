@@ -120,6 +120,9 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 	if err != nil {
 		return err
 	}
+	if p.source.kind == fileEndpoint && p.target.kind == indexEndpoint {
+		adapter.Job(stream.Resources()).ExpectIndex()
+	}
 	escort.Files = p.files
 	adapter.SetEscort(stream.Resources(), escort)
 	if err := runStream(stream, p.showsProgress()); err != nil {

@@ -101,7 +101,7 @@ func (p copyPlan) sourceName() string {
 
 // idExpression is empty where documents keep their ids.
 func (p copyPlan) idExpression() (id string) {
-	if field := p.flags.String("id"); field == adapter.MetaID { // in a table, that column is metadata
+	if field := p.id(); field == adapter.MetaID { // in a table, that column is metadata
 		id = `${! this._id."$oid" | this._id | @_id }`
 	} else if field != "" {
 		id = fieldExpression(field)

@@ -21,6 +21,7 @@ type survey struct {
 	sourceClient, targetClient *cluster.Client // nil for what is no cluster
 	files                      *format.Reader  // nil unless the source is files
 	sourceFormat               format.Format   // between two files
+	idField                    string          // what an index calls the table's column that --id names
 	catalog                    migrate.Catalog
 	migration                  *migrate.Migration // nil unless an index or a file goes into a cluster
 	documents                  int64              // that the query matches; set for a dry run
@@ -49,6 +50,9 @@ func (p *copyPlan) look(ctx context.Context) error {
 		return err
 	}
 	if err := p.lookAtSource(ctx); err != nil {
+		return err
+	}
+	if err := p.checkTables(); err != nil {
 		return err
 	}
 	if p.target.kind == indexEndpoint {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -38,6 +39,16 @@ func (t *configTree) lastProcessor() []string {
 		return nil
 	}
 	return []string{"pipeline", "processors", strconv.Itoa(len(t.processors()) - 1)}
+}
+
+// loadsFiles reports whether the pipeline is one for job.Announcements.ExpectIndex.
+func (t *configTree) loadsFiles() bool {
+	output := t.root.Get("output")
+	if first := output.Get("fallback.0"); first.Exists() && !output.Get("processors").Exists() {
+		output = first
+	}
+	return t.root.Get("input.document_file").Exists() && output.Get("elasticsearch").Exists() && len(t.processors()) == 0 &&
+		!strings.Contains(t.root.Get("[input,buffer]").Raw+output.Raw, `"processors":`)
 }
 
 func (t *configTree) processors() []gjson.Result { return t.root.Get("pipeline.processors").Array() }

@@ -51,6 +51,9 @@ func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 	}
 	straight := !p.reloads && tree.isStraight()
 	adapter.Job(p.res).Supervise(job.Supervision{Fate: tree.fate, FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight})
+	if !p.reloads && tree.loadsFiles() {
+		adapter.Job(p.res).ExpectIndex()
+	}
 	close(p.prepared)
 	if stops.first.Err() != nil {
 		return job.ErrInterrupted

@@ -38,7 +38,7 @@ func (s *survey) decide() {
 		if name == "" && e.filled == 0 || s.isMetadata(i) {
 			continue
 		}
-		c := column{name: s.nameOf(i), at: i, longestDate: e.longestDate}
+		c := column{name: s.nameOf(i), at: i, holdsJSON: e.lists+e.trials[structured].fits > 0, longestDate: e.longestDate}
 		if c.reading = s.choose(&c, e, &proven); c.reading != plainText {
 			c.field = e.trials[c.reading].field
 		} else if e.filled > 0 {

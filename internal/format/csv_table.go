@@ -19,10 +19,11 @@ type table struct {
 
 // column is a column that has a name or values.
 type column struct {
-	name    string
-	at      int // its place in a row
-	reading reading
-	field   field // what its values are in JSON
+	name      string
+	at        int // its place in a row
+	reading   reading
+	field     field // what its values are in JSON
+	holdsJSON bool
 	// longestDate shows how the column spells its dates.
 	longestDate string
 	// doubt says why it is text, where the user may have expected more.

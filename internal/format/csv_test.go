@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -163,6 +164,32 @@ func TestHeaders(t *testing.T) {
 		"a,b\n\"two\r\nlines\",\"\"\"\"\n": `{"a":"two\r\nlines","b":"\""}`,
 	} {
 		require.Equal(t, []string{want}, readText(t, "in.csv", text).bodies())
+	}
+}
+
+func TestNamesInAnIndex(t *testing.T) {
+	r, err := NewReader([]string{writeFile(t, "in.csv", `No.,No,U.S.,...,a.b,p,p.1,p.1.x,_id,_source,_type,o,o.k,`+"\n"+`,,,,,,,,,,,{},,x`)}, Auto)
+	require.NoError(t, err)
+	tables, err := r.Tables()
+	require.NoError(t, err)
+	require.Equal(t, strings.Fields("No_ No U_S _ a.b p p_1 p_1_x _id _source_ _type o o.k column_14"), tables[0].Fields)
+}
+
+func TestGuessForAnIndexSeesEveryFileAndSkipsNoDocument(t *testing.T) {
+	r, err := NewReader([]string{writeFile(t, "a.csv", "n,s\n1,x\n"), writeFile(t, "b.jsonl", `{"n":2.5}`)}, Auto)
+	require.NoError(t, err)
+	defer r.Close()
+	r.Index = func(guess func() (json.RawMessage, error)) (WantsText, error) {
+		properties, err := guess()
+		require.Contains(t, string(properties), `"n":{"type":"double"}`)
+		return func(string, string) bool { return false }, err
+	}
+	_, _, err = r.Resume("", nil)
+	require.NoError(t, err)
+	for _, want := range []string{`{"n":1,"s":"x"}`, `{"n":2.5}`} {
+		batch, err := r.Next()
+		require.NoError(t, err)
+		require.Equal(t, []string{want}, outcome{records: batch.Records}.bodies())
 	}
 }
 

@@ -165,7 +165,7 @@ func (r *Reader) Detect() (Format, error) {
 	}
 	found := map[Format]bool{}
 	for _, f := range r.files {
-		s, err := r.open(f)
+		s, err := r.open(f, nil)
 		if err != nil {
 			return "", err
 		}

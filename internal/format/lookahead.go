@@ -31,12 +31,16 @@ var metadataFields = []string{
 // begins with what was looked at, and reports malformed records and a failure
 // in the middle of a file.
 func (r *Reader) LookAhead() (json.RawMessage, error) {
-	l := lookAhead{budget: fileLookAhead}
-	for _, f := range r.files {
+	l, files := lookAhead{budget: fileLookAhead}, r.files
+	if r.current != nil { // the table for which Index is called
+		l.takeColumns(r.current.table)
+		files = files[1:]
+	}
+	for _, f := range files {
 		if l.budget <= 0 {
 			break
 		}
-		s, err := r.open(f)
+		s, err := r.open(f, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -65,8 +69,8 @@ type lookAhead struct {
 }
 
 func (l *lookAhead) takeColumns(t *table) {
-	for _, c := range t.columns {
-		l.root.merge(c.name, &c.field, &l.count)
+	for i, name := range t.fieldNames() {
+		l.root.merge(name, &t.columns[i].field, &l.count)
 	}
 }
 

@@ -96,7 +96,7 @@ func (r *Reader) manifestOf(f file) ([]byte, error) {
 }
 
 func (r *Reader) holdsDump(f file) bool {
-	s, err := r.open(f)
+	s, err := r.open(f, nil)
 	if err != nil {
 		return false // Next reports it
 	}

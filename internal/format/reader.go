@@ -24,6 +24,9 @@ type Batch struct {
 type Reader struct {
 	// BatchSize is the most records in a batch, or zero for the usual.
 	BatchSize int
+	// Index, if set, is called before the first table is read.
+	Index     Index
+	wantsText WantsText
 
 	format  Format
 	files   []file
@@ -123,7 +126,10 @@ func (r *Reader) Next() (batch Batch, err error) {
 	for len(r.files) > 0 {
 		f := r.files[0]
 		if r.current == nil {
-			if r.current, err = r.open(f); err != nil {
+			if r.current, err = r.open(f, r.trackers[f]); err == nil && r.current.table != nil && r.Index != nil {
+				err = r.fitToIndex()
+			}
+			if err != nil {
 				return Batch{}, err
 			}
 		}
@@ -151,13 +157,14 @@ func (r *Reader) Next() (batch Batch, err error) {
 	return Batch{}, cmp.Or(r.unfinished, io.EOF)
 }
 
-func (r *Reader) open(f file) (*source, error) {
+// open takes no tracker for a look, which must not move the bookmark.
+func (r *Reader) open(f file, t *tracker) (*source, error) {
 	s, surveyed := r.begun[f], r.tables[f]
 	delete(r.begun, f)
 	if delete(r.tables, f); s != nil {
 		return s, nil
 	}
-	return openSource(f, r.format, r.trackers[f], surveyed)
+	return openSource(f, r.format, t, surveyed)
 }
 
 // putBack keeps what a look at a file has cost, for the next open.

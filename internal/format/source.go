@@ -114,9 +114,13 @@ func (s *source) startTable() (err error) {
 			return err
 		}
 	}
+	s.decodeRows()
+	return nil
+}
+
+func (s *source) decodeRows() {
 	rows := newTableDecoder(s.w, s.table)
 	s.w.notes, s.decoder, s.cursor = s.table.allNotes(), rows, &rows.scanner
-	return nil
 }
 
 func (s *source) spoolText() (err error) {

@@ -1,15 +1,18 @@
 package job
 
 import (
+	"context"
+	"encoding/json"
 	"sync"
 	"sync/atomic"
 )
 
-// Announcements are all that a run's inputs tell its outputs apart from the
+// Announcements are all that a run's inputs and outputs tell each other apart from the
 // messages themselves, for which Benthos has no channel.
 type Announcements struct {
 	shape   atomic.Pointer[Shape]
 	columns atomic.Pointer[func() []string]
+	index   chan Index // nil unless one is expected
 }
 
 // Shape is what an input that builds its own documents tells the outputs that
@@ -51,4 +54,33 @@ func (a *Announcements) Columns() []string {
 		return (*columns)()
 	}
 	return nil
+}
+
+// Index is an output's offer to ready its index for a table, as format.Index describes.
+type Index func(ctx context.Context, guess func() (json.RawMessage, error)) (wantsText func(field, date string) bool, err error)
+
+// ExpectIndex says, before the components are built, that the input is files whose
+// documents go unchanged to an elasticsearch output, alone or as a fallback's first tier.
+func (a *Announcements) ExpectIndex() { a.index = make(chan Index, 1) }
+
+// OfferIndex is for the constructor of an output that stands in that place.
+func (a *Announcements) OfferIndex(index Index) {
+	select {
+	case a.index <- index:
+	default: // none is expected
+	}
+}
+
+// Index waits for the offer, as an input starts before the outputs are built.
+// It returns nil if none is expected, or if ctx ends first.
+func (a *Announcements) Index(ctx context.Context) Index {
+	if a.index == nil {
+		return nil
+	}
+	select {
+	case index := <-a.index:
+		return index
+	case <-ctx.Done():
+		return nil
+	}
 }

@@ -3,9 +3,7 @@ package migrate
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -116,6 +114,7 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 	}
 	switch {
 	case err == nil && state == provision.Created:
+		makeRoom(ctx, m.Target, s.Name, s.Definition.Settings)
 		m.completeMappings(ctx, s)
 	case provision.IsInvalidName(err):
 		if m.Name == "" {
@@ -136,24 +135,7 @@ func (m *Migration) completeMappings(ctx context.Context, s *Step) {
 	if s.Definition.Mappings == nil {
 		return
 	}
-	if err := m.addFields(ctx, s.Name, s.Definition.Mappings, s.Definition.Unknown); err != nil {
+	if err := addFields(ctx, m.Target, s.Name, s.Definition.Mappings, s.Definition.Unknown); err != nil {
 		s.note(err.Error())
 	}
-}
-
-// addFields maps those fields that the target's newest index lacks. modest is as for unmapped.
-func (m *Migration) addFields(ctx context.Context, name string, mappings object, modest bool) error {
-	var indices map[string]struct{ Mappings object }
-	err := get(ctx, m.Target, cluster.Path(name, "_mapping"), nil, &indices)
-	var found object
-	if len(indices) > 0 {
-		found = indices[slices.MaxFunc(slices.Collect(maps.Keys(indices)), byAge)].Mappings
-	}
-	if fields := unmapped(mappings, found, modest); fields != nil && (err == nil || cluster.Withheld(err)) {
-		_, err = m.Target.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(name, "_mapping"), Body: encode(fields)})
-	}
-	if err != nil {
-		return fmt.Errorf("the server is left to guess some of its mappings: %w", err)
-	}
-	return nil
 }

@@ -58,7 +58,7 @@ func (m *Migration) describeAgain(ctx context.Context) error {
 		}
 		if s := m.step(cmp.Or(m.Name, d.Name)); s != nil {
 			// A target that the user has made keeps its own rules for new fields.
-			if err := m.addFields(ctx, s.Name, d.Mappings, s.Action == Use); err != nil {
+			if err := addFields(ctx, m.Target, s.Name, d.Mappings, s.Action == Use); err != nil {
 				m.Warn(fmt.Sprintf("%s: %v", s.Name, err))
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/esferry/esferry/internal/cluster"
-	"github.com/esferry/esferry/internal/rawjson"
 )
 
 // Action is what becomes of one name on the target.
@@ -189,7 +188,8 @@ func (m *Migration) guess(s *Step) error {
 	if err != nil || properties == nil {
 		return err
 	}
-	return rawjson.Decode(fmt.Appendf(nil, `{"properties":%s}`, properties), &s.Definition.Mappings)
+	s.Definition.Settings, s.Definition.Mappings, err = guessed(properties)
+	return err
 }
 
 func (m *Migration) portable(ctx context.Context, s *Step, settings Settings) Settings {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xrash/smetrics"
-
 	"github.com/esferry/esferry/internal/scan"
 	"github.com/esferry/esferry/internal/schema"
 )
@@ -58,23 +56,11 @@ func (b *binder) column(o operand) (*column, error) {
 }
 
 func (b *binder) hint(name string) string {
-	const compared = 100 // bytes; the distance takes quadratic time
-	name = strings.ToLower(name[:min(len(name), compared)])
-	nearest, least := "", 0
-	for _, other := range b.schema.Names() {
-		lower := strings.ToLower(other)
-		distance := smetrics.WagnerFischer(name, lower, 1, 1, 1)
-		if strings.HasSuffix(lower, "."+name) || strings.HasPrefix(lower, name+" ") {
-			distance = 1
-		}
-		if nearest == "" || distance < least {
-			nearest, least = other, distance
-		}
-	}
+	nearest, alike := schema.Nearest(name, b.schema.Names())
 	switch {
 	case nearest == "":
 		return ", which has no columns"
-	case least > len(name)/2:
+	case !alike:
 		return fmt.Sprintf("; the nearest is %q (text goes in single quotes)", nearest)
 	}
 	return fmt.Sprintf("; did you mean %q?", nearest)

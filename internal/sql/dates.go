@@ -244,6 +244,12 @@ var defaultDates = sync.OnceValue(func() *dateFormat {
 	return &dateFormat{forms: append(newDateFormat(defaultDateFormat).forms, typedDate()), fine: true}
 })
 
+// ReadsDate reports whether the format of a date field takes text.
+func ReadsDate(f schema.Field, text string) bool {
+	_, reads := dateFormatOf(f).parse(text)
+	return reads
+}
+
 func dateFormatOf(f schema.Field) *dateFormat {
 	if f.Format == "" {
 		return defaultDates()

@@ -2,6 +2,7 @@ package documentfile
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 
@@ -114,6 +115,11 @@ func (s *fileSource) Run(ctx context.Context, emit func(adapter.Batch) error) er
 
 func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) error {
 	progress := &adapter.Job(s.res).Progress
+	if len(adapter.ManagerOf(s.res).Path()) == 1 { // the pipeline's own input, not a resource
+		if index := adapter.Job(s.res).Index(ctx); index != nil {
+			s.reader.Index = func(guess func() (json.RawMessage, error)) (format.WantsText, error) { return index(ctx, guess) }
+		}
+	}
 	var passed int64
 	for {
 		read, err := s.reader.Next()

@@ -22,6 +22,7 @@ type bootstrap struct {
 
 	mu      sync.Mutex
 	ensured map[string]bool
+	made    map[string]bool // the indices that were missing
 }
 
 func newBootstrap(conf *service.ParsedConfig, res *service.Resources, client *cluster.Client) (*bootstrap, error) {
@@ -44,6 +45,7 @@ func newBootstrap(conf *service.ParsedConfig, res *service.Resources, client *cl
 		indexBody:   indexBody,
 		stream:      stream,
 		ensured:     map[string]bool{},
+		made:        map[string]bool{},
 	}, nil
 }
 
@@ -60,12 +62,25 @@ func (b *bootstrap) ensure(ctx context.Context, name string) (err error) {
 	case b.stream != nil:
 		err = b.provisioner.DataStream(ctx, name, *b.stream)
 	default:
-		_, err = b.provisioner.Index(ctx, name, b.indexBody)
+		var state provision.State
+		if state, err = b.provisioner.Index(ctx, name, b.indexBody); err == nil && state == provision.Created {
+			b.made[name] = true
+		}
 	}
 	if err == nil && !provision.IsDateMath(name) {
 		b.ensured[name] = true
 	}
 	return err
+}
+
+// created reports whether ensure has made this index.
+func (b *bootstrap) created(name string) bool {
+	if b == nil {
+		return false
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.made[name]
 }
 
 // prepare ensures the target of each operation. It rejects those whose target

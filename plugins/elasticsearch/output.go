@@ -51,7 +51,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	if err != nil {
 		return nil, err
 	}
-	return &output{
+	o := &output{
 		job:          adapter.Job(res),
 		counts:       adapter.NewTally(res),
 		client:       client,
@@ -62,7 +62,9 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		refresher:    newRefresher(conf, res, client),
 		shaper:       newShaper(res, client),
 		replacements: newReplacements(res, operations),
-	}, nil
+	}
+	offerIndex(o, res)
+	return o, nil
 }
 
 func (o *output) Open(ctx context.Context) error {
