@@ -2,7 +2,6 @@ package bulk
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,16 +14,10 @@ import (
 	"github.com/esferry/esferry/internal/retry"
 )
 
-type documentAddress struct {
-	Index   string `json:"_index"`
-	ID      string `json:"_id"`
-	Routing string `json:"routing,omitempty"`
-}
-
 // explainConflicts finds out which refused writes met their own document.
 func (w *Writer) explainConflicts(ops []*Op, answers []answer) error {
 	var asked []int
-	var addresses []documentAddress
+	var addresses []cluster.Address
 	for i, op := range ops {
 		switch a := &answers[i]; {
 		case a.status != http.StatusConflict, a.explained:
@@ -32,13 +25,13 @@ func (w *Writer) explainConflicts(ops []*Op, answers []answer) error {
 			a.alreadySo = true
 		case op.Action == Create, op.Action == Index && op.Options.IfSeqNo != nil && op.uncertain:
 			asked = append(asked, i)
-			addresses = append(addresses, documentAddress{cmp.Or(a.conflictIn, op.Index), op.ID, op.Routing})
+			addresses = append(addresses, op.addressIn(cmp.Or(a.conflictIn, op.Index)))
 		}
 	}
 	if len(asked) == 0 {
 		return nil
 	}
-	stored, err := w.fetch(addresses)
+	stored, err := w.client.Get(w.ctx, addresses)
 	if w.ctx.Err() != nil || retry.GaveUp(err) {
 		return cmp.Or(err, w.ctx.Err())
 	}
@@ -52,31 +45,15 @@ func (w *Writer) explainConflicts(ops []*Op, answers []answer) error {
 	return nil
 }
 
-func (w *Writer) fetch(addresses []documentAddress) (stored []gjson.Result, err error) {
-	body, err := json.Marshal(map[string][]documentAddress{"docs": addresses})
-	if err != nil {
-		return nil, err
-	}
-	req := cluster.Request{Method: http.MethodPost, Path: "/_mget", Body: body}
-	// A document that comes back without its vectors would never equal ours.
-	if server, err := w.client.Server(w.ctx); err == nil && server.OmitsVectors() {
-		req.Query = url.Values{"_source_exclude_vectors": {"false"}}
-	}
-	_, err = w.client.DoChecked(w.ctx, req, func(reply cluster.Response) error {
-		if stored = gjson.GetBytes(reply.Body, "docs").Array(); len(stored) != len(addresses) || !gjson.ValidBytes(reply.Body) {
-			return cluster.Garbled(req, errors.New("it does not hold each document"))
-		}
-		return nil
-	})
-	return stored, err
+func (op *Op) addressIn(index string) cluster.Address {
+	return cluster.Address{Index: index, ID: op.ID, Routing: op.Routing}
 }
 
-func (w *Writer) compare(op *Op, a *answer, index string, stored gjson.Result) {
-	source := []byte(stored.Get("_source").Raw)
-	switch failure := stored.Get("error"); {
-	case failure.Exists():
-		a.failure = cannotCompare(a.failure, errors.New(failure.Get("reason").Str))
-	case !stored.Get("found").Bool() && op.Action == Create:
+func (w *Writer) compare(op *Op, a *answer, index string, stored cluster.Stored) {
+	switch source := stored.Source; {
+	case stored.Err != nil:
+		a.failure = cannotCompare(a.failure, stored.Err)
+	case !stored.Found && op.Action == Create:
 		a.failure = retry.Transient(fmt.Errorf("%w; that document is gone again", a.failure))
 	case len(source) == 0:
 		a.failure = cannotCompare(a.failure, errors.New("it has no _source"))

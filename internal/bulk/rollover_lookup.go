@@ -1,11 +1,7 @@
 package bulk
 
 import (
-	"errors"
-	"net/http"
 	"slices"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/internal/cluster"
 )
@@ -20,7 +16,7 @@ const (
 type storedCopy struct {
 	position int
 	index    string
-	document gjson.Result // as _mget gives it
+	document cluster.Stored
 }
 
 // copiesOf returns, by position and oldest first, what the stream holds under the operations' ids.
@@ -29,7 +25,7 @@ func (g *guard) copiesOf(t *target, view *streamView, positions []int) (map[int]
 	for chunk := range slices.Chunk(positions, idsPerLookUp) {
 		candidates, err := g.candidates(view, chunk)
 		if err == nil && len(candidates) > 0 {
-			err = g.writer.client.Retry().Do(g.writer.ctx, func() error { return g.fetchCopies(candidates) })
+			err = g.fetchCopies(candidates)
 		}
 		if g.writer.mustStop(err) {
 			return nil, err
@@ -40,7 +36,7 @@ func (g *guard) copiesOf(t *target, view *streamView, positions []int) (map[int]
 			break
 		}
 		for _, stored := range candidates {
-			if stored.document.Get("found").Bool() {
+			if stored.document.Found {
 				copies[stored.position] = append(copies[stored.position], stored)
 			}
 		}
@@ -110,24 +106,19 @@ func (w *Writer) locate(view *streamView, ids []string) (map[string][]string, er
 }
 
 func (g *guard) fetchCopies(candidates []storedCopy) error {
-	addresses := make([]documentAddress, len(candidates))
+	addresses := make([]cluster.Address, len(candidates))
 	for n, stored := range candidates {
-		op := g.ops[stored.position]
-		addresses[n] = documentAddress{stored.index, op.ID, op.Routing}
+		addresses[n] = g.ops[stored.position].addressIn(stored.index)
 	}
-	documents, err := g.writer.fetch(addresses)
+	documents, err := g.writer.client.Get(g.writer.ctx, addresses)
 	if err != nil {
 		return err
 	}
 	for n, document := range documents {
-		candidates[n].document = document
-		switch failure := cluster.ItemError(http.StatusServiceUnavailable, document.Get("error")); {
-		case failure.Type == "", cluster.IndexMissing(failure), cluster.IndexClosed(failure):
-		case cluster.LacksPrivilege(failure):
-			return errors.New(failure.Reason)
-		default:
-			return failure
+		if document.Err != nil && !cluster.IndexMissing(document.Err) && !cluster.IndexClosed(document.Err) {
+			return document.Err
 		}
+		candidates[n].document = document
 	}
 	return nil
 }

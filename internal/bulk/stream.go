@@ -147,10 +147,7 @@ func (w *Writer) measure(v *streamView) error {
 	if len(v.earlier()) == 0 {
 		return nil
 	}
-	reply, err := w.client.Send(w.ctx, cluster.Request{
-		Method: http.MethodPost, Path: cluster.Path(v.name, "_refresh"), Query: url.Values{"ignore_unavailable": {"true"}},
-	})
-	v.unrefreshed = err != nil || gjson.GetBytes(reply.Body, "_shards.failed").Raw != "0"
+	v.unrefreshed = w.client.Refresh(w.ctx, v.name, true) != nil
 	found, err := w.search(v, cluster.Object{
 		"size":  0,
 		"query": cluster.Object{"terms": cluster.Object{"_index": v.earlier()}},

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 
-	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v2"
 
 	"github.com/esferry/esferry/internal/checkpoint"
@@ -112,7 +110,9 @@ func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity 
 
 func createEventStream(ctx context.Context, client *cluster.Client, name string) error {
 	provisioner := provision.New(client, func(warning string) { stderr.logger().Warn(warning) })
-	if hasOwnTemplate(ctx, client, name) {
+	if prepared, err := migrate.HasUsersStreamTemplate(ctx, client, name); err != nil {
+		return err
+	} else if prepared {
 		_, err := provisioner.Stream(ctx, name)
 		return err
 	}
@@ -121,25 +121,4 @@ func createEventStream(ctx context.Context, client *cluster.Client, name string)
 		return err
 	}
 	return provisioner.DataStream(ctx, name, provision.DataStream{Template: template})
-}
-
-// hasOwnTemplate reports whether the user has prepared for a stream of this name,
-// as they must to give it shards or a lifecycle. The server's built-in templates do not count.
-func hasOwnTemplate(ctx context.Context, client *cluster.Client, name string) bool {
-	reply, _ := client.Do(ctx, cluster.Request{ // a failure shows again when ours is created
-		Method: http.MethodGet,
-		Path:   "/_index_template",
-		Query:  url.Values{"filter_path": {"index_templates.index_template.index_patterns,index_templates.index_template.data_stream,index_templates.index_template._meta"}},
-	})
-	for _, template := range gjson.GetBytes(reply.Body, "index_templates.#.index_template").Array() {
-		if !template.Get("data_stream").Exists() || template.Get("_meta.managed").Bool() {
-			continue
-		}
-		for _, pattern := range template.Get("index_patterns").Array() {
-			if cluster.Matches(pattern.Str, name) {
-				return true
-			}
-		}
-	}
-	return false
 }

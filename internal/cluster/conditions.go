@@ -3,8 +3,12 @@ package cluster
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // The questions that callers ask of a failure beyond its Class. The server's
@@ -44,9 +48,6 @@ func TooManyClauses(err error) bool {
 // BreakerTripped reports whether the server stopped short of running out of memory.
 func BreakerTripped(err error) bool { return hasType(err, "circuit_breaking_exception") }
 
-// LacksPrivilege tells a refusal by the server's security in the parts of a reply that have no status.
-func LacksPrivilege(err error) bool { return hasType(err, "security_exception") }
-
 // BlockedOnPurpose tells a block that someone has set from one that the cluster will lift.
 func BlockedOnPurpose(err error) bool {
 	return hasType(err, "cluster_block_exception") && Forbidden(err)
@@ -76,6 +77,54 @@ func LacksAPI(err error) bool {
 	return status == http.StatusGone || status == http.StatusMethodNotAllowed || says(err, "no handler found for uri")
 }
 
+// TemplateWantsStream reports that an index was not created because its name has a data stream's template.
+func TemplateWantsStream(err error) bool { return says(err, "creates data streams only") }
+
+var (
+	resultWindow   = regexp.MustCompile(`(?:Result window|Batch size) is too large.*?less than or equal to: \[(\d+)\]`)
+	foreignSetting = regexp.MustCompile(`(?i)(?:unknown|unavailable|private|private index|internal) setting \[([^\]]+)\]|settings \[([^\]]+)\] are not available`)
+	trialTemplate  = regexp.MustCompile(`[^:]*\[simulate_template[^\]]*\][^:]*: `)
+)
+
+// ResultWindow finds index.max_result_window in the error for passing it.
+func ResultWindow(err error) (hits int, found bool) {
+	match := resultWindow.FindStringSubmatch(reason(err))
+	if match == nil {
+		return 0, false
+	}
+	hits, err = strconv.Atoi(match[1])
+	return hits, err == nil
+}
+
+// ForeignSettings are the settings that the server says it does not have, or keeps to itself.
+func ForeignSettings(err error) (names []string) {
+	for _, match := range foreignSetting.FindAllStringSubmatch(reason(err), -1) {
+		names = append(names, strings.Fields(strings.ReplaceAll(match[1]+match[2], ",", " "))...)
+	}
+	return names
+}
+
+// TrialVerdict is why the server refused a simulated template, without the parts that speak of the simulation.
+func TrialVerdict(err error) (verdict string, given bool) {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || e.Status != http.StatusBadRequest || e.Type == "" || LacksAPI(err) {
+		return "", false
+	}
+	return trialTemplate.ReplaceAllString(e.Reason, ""), true
+}
+
+// readError classifies the failure of one document of a multi-get, which has no status.
+func readError(failure gjson.Result) *Error {
+	e := ItemError(0, failure)
+	switch {
+	case e.has("security_exception"):
+		e.Class = Denied
+	case !IndexMissing(e) && !IndexClosed(e) && !InvalidIndexName(e) && !hasType(e, "routing_missing_exception", "illegal_argument_exception"):
+		e.Class = Busy
+	}
+	return e
+}
+
 // hasType reports whether the server named one of the types as err or as one of its causes.
 func hasType(err error, types ...string) bool {
 	e, ok := errors.AsType[*Error](err)
@@ -83,7 +132,11 @@ func hasType(err error, types ...string) bool {
 }
 
 // says is for the failures that have no type of their own.
-func says(err error, words string) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && strings.Contains(e.Reason, words)
+func says(err error, words string) bool { return strings.Contains(reason(err), words) }
+
+func reason(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Reason
+	}
+	return ""
 }

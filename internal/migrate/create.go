@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -50,15 +49,10 @@ func (m *Migration) createIndex(ctx context.Context, s *Step) error {
 		_, err := m.provisioner.Index(ctx, s.Name, s.indexBody())
 		return err
 	})
-	if needsStream(err) {
+	if cluster.TemplateWantsStream(err) { // one that this user could not see
 		return m.createStream(ctx, s)
 	}
 	return err
-}
-
-// needsStream recognises a template for data streams that this user could not see.
-func needsStream(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "creates data streams only")
 }
 
 func (m *Migration) createStream(ctx context.Context, s *Step) error {
@@ -108,7 +102,7 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 	if s.Action == CreateIndex {
 		state, err = m.provisioner.Index(ctx, s.Name, []byte("{}"))
 	}
-	if s.Action == CreateStream || needsStream(err) {
+	if s.Action == CreateStream || cluster.TemplateWantsStream(err) {
 		s.Definition.Mappings = nil
 		state, err = m.provisioner.Stream(ctx, s.Name)
 	}

@@ -2,11 +2,9 @@ package migrate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -44,13 +42,10 @@ func (m *Migration) checkFit(ctx context.Context, s *Step) {
 		})
 	})
 	// Where there is no verdict, creating the index gives one, still before any document moves.
-	if refusal, ok := errors.AsType[*cluster.Error](err); ok && refusal.Status == http.StatusBadRequest && refusal.Type != "" && !cluster.LacksAPI(err) {
-		s.Problems = append(s.Problems, trialNames.ReplaceAllString(refusal.Reason, ""))
+	if verdict, given := cluster.TrialVerdict(err); given {
+		s.Problems = append(s.Problems, verdict)
 	}
 }
-
-// trialNames matches the parts of a verdict that speak of the trial's template.
-var trialNames = regexp.MustCompile(`[^:]*\[simulate_template[^\]]*\][^:]*: `)
 
 // dataNodes is zero if the target does not tell.
 func (m *Migration) dataNodes(ctx context.Context) int {

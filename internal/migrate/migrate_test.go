@@ -1,11 +1,12 @@
 package migrate
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 func TestOnlyALeadingStarMatchesASystemIndexByChance(t *testing.T) {
@@ -33,9 +34,9 @@ func TestAnExclusionKeepsANameOutOfAPattern(t *testing.T) {
 func TestSettingsAreShedUntilTheServerTakesThem(t *testing.T) {
 	settings := flatten(object{"index": object{"a": "1", "b": object{"c": "2"}}, "d": "3", "kept": "4"})
 	refusals := []error{
-		errors.New("unknown setting [index.a] please check that any required plugins are installed"),
-		errors.New("Settings [index.b.c,index.d] are not available when running in serverless mode"),
-		errors.New("failed to parse value [4] for setting [index.kept]"),
+		&cluster.Error{Reason: "unknown setting [index.a] please check that any required plugins are installed"},
+		&cluster.Error{Reason: "Settings [index.b.c,index.d] are not available when running in serverless mode"},
+		&cluster.Error{Reason: "failed to parse value [4] for setting [index.kept]"},
 	}
 	var notes []string
 	err := settings.shed(func(note string) { notes = append(notes, note) }, func() (err error) {

@@ -3,7 +3,6 @@ package migrate
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -99,8 +98,6 @@ func omission(setting string, value any, why string) string {
 	return fmt.Sprintf("%s: %v is left out: %s", setting, value, why)
 }
 
-var foreignSetting = regexp.MustCompile(`(?i)(?:unknown|unavailable|private|private index|internal) setting \[([^\]]+)\]|settings \[([^\]]+)\] are not available`)
-
 // shed repeats an attempt without each setting that the server says it does not
 // have. The attempt must read the settings anew each time.
 func (s Settings) shed(note func(string), attempt func() error) error {
@@ -109,12 +106,10 @@ func (s Settings) shed(note func(string), attempt func() error) error {
 		if err == nil {
 			return nil
 		}
-		for _, match := range foreignSetting.FindAllStringSubmatch(err.Error(), -1) {
-			for _, name := range cluster.SplitNames(match[1] + match[2]) {
-				if value, set := s[name]; set {
-					note(omission(name, value, "the target has no such setting"))
-					delete(s, name)
-				}
+		for _, name := range cluster.ForeignSettings(err) {
+			if value, set := s[name]; set {
+				note(omission(name, value, "the target has no such setting"))
+				delete(s, name)
 			}
 		}
 		if len(s) == before {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/provision"
 )
 
 const usualTimestamp = "@timestamp"
@@ -133,7 +134,7 @@ func newTemplate(name string, body TemplateBody) *Template {
 func listTemplates(ctx context.Context, client *cluster.Client) (templates []Template, err error) {
 	const each = "index_templates.index_template."
 	var list templateList
-	query := url.Values{"filter_path": {"index_templates.name," + each + "index_patterns," + each + "priority," + each + "data_stream"}}
+	query := url.Values{"filter_path": {"index_templates.name," + each + "index_patterns," + each + "priority," + each + "data_stream," + each + "_meta.managed"}}
 	if err := get(ctx, client, "/_index_template", query, &list); err != nil && !cluster.Withheld(err) {
 		return nil, err
 	}
@@ -155,6 +156,14 @@ func ruling(templates []Template, name string) (best *Template) {
 	return best
 }
 
+// HasUsersStreamTemplate reports whether the user has prepared for a stream of this name,
+// as they must to give it shards or a lifecycle. The server's built-in templates do not count.
+func HasUsersStreamTemplate(ctx context.Context, client *cluster.Client, name string) (bool, error) {
+	templates, err := listTemplates(ctx, client)
+	own := ruling(templates, name)
+	return own.makesStreams() && own.Body.Meta["managed"] != true, err
+}
+
 func (t *Template) makesStreams() bool { return t != nil && t.Body.DataStream != nil }
 
 // streamOptions is a template's data_stream without the defaults, which each release spells its own way.
@@ -169,9 +178,6 @@ func streamOptions(options object, timestamp string, sameFlavor bool) object {
 	}
 	return kept
 }
-
-// streamPriority is above the templates that Elasticsearch and Fleet bring, which reach 200.
-const streamPriority = 501
 
 // planStream chooses the template of a new data stream: the target's own, the source's, or one made for it.
 func (m *Migration) planStream(ctx context.Context, s *Step, own *Template, templates []Template) {
@@ -197,10 +203,10 @@ func (m *Migration) planStream(ctx context.Context, s *Step, own *Template, temp
 		return
 	}
 	if template == nil {
-		template = &Template{Name: s.Name, Body: TemplateBody{Patterns: []string{s.Name}, Priority: streamPriority}}
+		template = &Template{Name: s.Name, Body: TemplateBody{Patterns: []string{s.Name}, Priority: provision.DefaultPriority}}
 		template.Body.Template.Settings, template.Body.Template.Mappings = d.Settings, d.Mappings
 		if own != nil {
-			template.Body.Priority = max(streamPriority, own.Body.Priority+1)
+			template.Body.Priority = max(provision.DefaultPriority, own.Body.Priority+1)
 		}
 	}
 	s.Ruling, s.template = "", m.portableTemplate(ctx, s, *template)

@@ -1,5 +1,5 @@
 // Package provision creates what a write needs: indices, templates, lifecycle
-// policies and data streams. It never changes what exists, so every call is
+// policies and data streams. It never changes what is set, so every call is
 // safe to repeat, and to make from several processes at once.
 package provision
 

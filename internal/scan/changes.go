@@ -57,7 +57,7 @@ func (r *Reader) planChanges(ctx context.Context) (err error) {
 }
 
 func (c *changeReader) refreshWhole(ctx context.Context, index string) error {
-	return c.unsupported(c.refresh(ctx, index, func(err error) error { return err }), "the maintenance privilege")
+	return c.unsupported(c.refresh(ctx, index, true), "the maintenance privilege")
 }
 
 func (c *changeReader) read(ctx context.Context) error {

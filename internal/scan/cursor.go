@@ -69,7 +69,7 @@ func (c *pitCursor) open(ctx context.Context, p part) error {
 		if c.body.PIT.ID == "" {
 			return cluster.Garbled(req, errors.New("it names no point in time"))
 		}
-		err := shardFailure(req, gjson.GetBytes(body, "_shards"))
+		err := cluster.ShardFailure(req, gjson.GetBytes(body, "_shards"))
 		if err != nil {
 			c.close(ctx)
 		}

@@ -3,7 +3,6 @@ package scan
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -11,7 +10,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/esferry/esferry/internal/cluster"
-	"github.com/esferry/esferry/internal/retry"
 )
 
 // Hit is one document. Its bytes are part of the reply that brought it, which is never reused.
@@ -174,16 +172,5 @@ func (r *reply) incomplete(req cluster.Request) error {
 	case r.shards.Get("successful").Int() < r.shards.Get("total").Int() && r.shards.Get("failed").Int() == 0:
 		return cluster.Garbled(req, errors.New("a shard is not available"))
 	}
-	return shardFailure(req, r.shards)
-}
-
-// shardFailure is the error in a reply's `_shards`, if there is one.
-func shardFailure(req cluster.Request, shards gjson.Result) error {
-	failed := shards.Get("failed").Int()
-	if failed == 0 {
-		return nil
-	}
-	cause := cluster.ItemError(0, shards.Get("failures.0.reason"))
-	cause.Class = cluster.Lost // the other shards have done their part
-	return retry.Transient(fmt.Errorf("%v: %d of %d shards failed: %w", req, failed, shards.Get("total").Int(), cause))
+	return cluster.ShardFailure(req, r.shards)
 }

@@ -9,8 +9,6 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/retry"
 )
@@ -152,16 +150,17 @@ func (r *Reader) keepAlive() string {
 	return fmt.Sprintf("%ds", (r.opts.KeepAlive+time.Second-1)/time.Second)
 }
 
-// refresh makes the writes so far searchable. It reports shards that failed through onFailure.
-func (r *Reader) refresh(ctx context.Context, index string, onFailure func(error) error) error {
-	req := cluster.Request{Method: http.MethodPost, Path: cluster.Path(index, "_refresh")}
-	return r.call(ctx, req, func(body []byte) error {
-		if !gjson.ValidBytes(body) {
-			return cluster.Garbled(req, errors.New("it is not JSON"))
+// refresh makes the writes so far searchable. With whole set, it also waits for shards that fail.
+func (r *Reader) refresh(ctx context.Context, index string, whole bool) error {
+	return r.client.Retry().Do(ctx, func() error {
+		if err := r.requests.Acquire(ctx, 1); err != nil {
+			return err
 		}
-		if err := shardFailure(req, gjson.GetBytes(body, "_shards")); err != nil {
-			return onFailure(err)
+		defer r.requests.Release(1)
+		err := r.client.Refresh(ctx, index, false)
+		if whole && errors.Is(err, cluster.ErrShardsFailed) {
+			return retry.Transient(err)
 		}
-		return nil
+		return err
 	})
 }

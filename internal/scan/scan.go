@@ -5,6 +5,7 @@ package scan
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -141,13 +142,10 @@ func (r *Reader) refreshIfAllowed(ctx context.Context) error {
 	if r.opts.SkipRefresh || r.server.ManagesShards() {
 		return nil
 	}
-	warn := func(err error) error {
+	err := r.refresh(ctx, r.opts.Index, false)
+	if cluster.Withheld(err) || errors.Is(err, cluster.ErrShardsFailed) {
 		r.opts.Warn("The source could not be refreshed, so writes that are not searchable yet are left out: " + err.Error())
 		return nil
-	}
-	err := r.refresh(ctx, r.opts.Index, warn)
-	if cluster.Withheld(err) {
-		return warn(err)
 	}
 	return err
 }

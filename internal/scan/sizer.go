@@ -2,8 +2,6 @@ package scan
 
 import (
 	"errors"
-	"regexp"
-	"strconv"
 
 	"github.com/esferry/esferry/internal/cluster"
 )
@@ -44,15 +42,11 @@ func (s *sizer) learn(page reply) {
 	s.size = max(1, min(fitting, s.ceiling))
 }
 
-// resultWindow finds index.max_result_window in the error for passing it.
-// Reading the setting would take a request, and a privilege.
-var resultWindow = regexp.MustCompile(`(?:Result window|Batch size) is too large.*?less than or equal to: \[(\d+)\]`)
-
 // shrinkAfter reports whether err came of the page's size, which is then smaller.
 func (s *sizer) shrinkAfter(err error) bool {
 	before := s.size
-	if match := resultWindow.FindStringSubmatch(err.Error()); match != nil {
-		window, _ := strconv.Atoi(match[1]) // an int32 on the server
+	// Reading the window from the settings would take a request, and a privilege.
+	if window, passed := cluster.ResultWindow(err); passed {
 		s.ceiling = max(1, min(s.ceiling, window))
 		s.size = min(s.size, s.ceiling)
 	} else if errors.Is(err, cluster.ErrReplyTooLong) || cluster.BreakerTripped(err) {

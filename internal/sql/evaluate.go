@@ -2,9 +2,8 @@ package sql
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
+	"slices"
 
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/scan"
@@ -78,34 +77,21 @@ func (x *execution) project(buffer []byte) (rest, object []byte) {
 // server turns 1.50 into 1.5, which as text is another value.
 func (x *execution) restoreSources(ctx context.Context, hits []*scan.Hit) error {
 	const atOnce = 200
-	for ; len(hits) > 0; hits = hits[min(atOnce, len(hits)):] {
-		var addresses []string
-		for _, hit := range hits[:min(atOnce, len(hits))] {
-			address := `{"_index":` + quote(hit.Index) + `,"_id":` + quote(hit.ID)
-			if hit.Routing != "" {
-				address += `,"routing":` + quote(hit.Routing)
-			}
-			addresses = append(addresses, address+"}")
+	for hits := range slices.Chunk(hits, atOnce) {
+		addresses := make([]cluster.Address, len(hits))
+		for i, hit := range hits {
+			addresses[i] = cluster.Address{Index: hit.Index, ID: hit.ID, Routing: hit.Routing}
 		}
-		var reply struct {
-			Docs []struct {
-				Source json.RawMessage `json:"_source"`
-				Error  json.RawMessage
-			}
-		}
-		req := cluster.Request{Method: http.MethodPost, Path: "/_mget", Body: []byte(`{"docs":` + list(addresses) + `}`)}
-		if err := x.client.Decode(ctx, req, &reply); err != nil {
+		documents, err := x.client.Get(ctx, addresses)
+		if err != nil {
 			return err
 		}
-		if len(reply.Docs) != len(addresses) {
-			return fmt.Errorf("%d documents were asked for, and %d answered", len(addresses), len(reply.Docs))
-		}
-		for i, doc := range reply.Docs {
-			if doc.Error != nil {
-				return fmt.Errorf("document %s in %s: %s", hits[i].ID, hits[i].Index, doc.Error)
+		for i, document := range documents {
+			if document.Err != nil {
+				return fmt.Errorf("document %s in %s: %w", hits[i].ID, hits[i].Index, document.Err)
 			}
-			if doc.Source != nil { // else it has just been deleted
-				hits[i].Source = doc.Source
+			if len(document.Source) > 0 { // else it has just been deleted
+				hits[i].Source = document.Source
 			}
 		}
 	}

@@ -3,8 +3,6 @@ package elasticsearch
 import (
 	"context"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -64,11 +62,7 @@ func (r *refresher) refresh(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for names := range slices.Chunk(slices.Sorted(maps.Keys(r.indices)), indicesPerRefresh) {
-		_, err := r.client.Do(ctx, cluster.Request{
-			Method: http.MethodPost,
-			Path:   cluster.Path(strings.Join(names, ","), "_refresh"),
-			Query:  url.Values{"ignore_unavailable": {"true"}},
-		})
+		err := r.client.Retry().Do(ctx, func() error { return r.client.Refresh(ctx, strings.Join(names, ","), true) })
 		if err != nil {
 			r.res.Logger().Warnf("The documents are stored, but searches may not find them yet: %v", err)
 			return

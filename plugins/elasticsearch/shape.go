@@ -2,7 +2,6 @@ package elasticsearch
 
 import (
 	"context"
-	"net/http"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -11,6 +10,7 @@ import (
 	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/job"
+	"github.com/esferry/esferry/internal/provision"
 )
 
 // shaper applies what an input has announced about its documents. A nil *shaper does nothing.
@@ -46,29 +46,11 @@ func (s *shaper) prepare(ctx context.Context, ops []bulk.Op) {
 		// A processor may have made something else of the document, for an index that is not ours to change.
 		if op.Outcome != bulk.Rejected && !s.reserved[op.Index] && s.shape.Names(op.ID, op.Body) {
 			s.reserved[op.Index] = true
-			if err := s.reserve(ctx, op.Index); err != nil {
+			if err := provision.AddFields(ctx, s.client, op.Index, s.shape.Reserved); err != nil {
 				s.log.Warnf("%s may refuse documents once it has run out of fields, as those for their text form could not be mapped: %v", op.Index, err)
 			}
 		}
 	}
-}
-
-// reserve adds the fields of the simpler forms, as the first such document would.
-func (s *shaper) reserve(ctx context.Context, index string) error {
-	update := cluster.Request{Method: http.MethodPut, Path: cluster.Path(index, "_mapping"), Body: []byte(s.shape.Reserved)}
-	_, err := s.client.Do(ctx, update)
-	if !cluster.IndexMissing(err) {
-		return err
-	}
-	// The first request would create the target, and could use up its fields at once.
-	// A template decides which of the two kinds it can be.
-	for _, path := range []string{cluster.Path(index), cluster.Path("_data_stream", index)} {
-		if _, err := s.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: path}); err == nil {
-			break
-		}
-	}
-	_, err = s.client.Do(ctx, update)
-	return err
 }
 
 // note reports the documents that were stored in a simpler form.
