@@ -3,8 +3,9 @@ package format
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
-	"unicode"
+	"sync"
 )
 
 // proofs says for which readings some column leaves no doubt. One program
@@ -84,8 +85,8 @@ func (s *survey) choose(c *column, e *evidence, proven *proofs) reading {
 	}
 
 	first := e.trials[pointNumber].misfit
-	if amount := strings.TrimFunc(first.text, isUnit); amount != strings.TrimSpace(first.text) && isValue([]byte(amount)) {
-		return asText(first, "has a unit beside its number")
+	if parts := amount().FindStringSubmatch(first.text); parts != nil && parts[1] != strings.TrimSpace(first.text) && isValue([]byte(parts[1])) {
+		return asText(first, "has a unit or an accountant's sign beside its number")
 	}
 	likeliest := pointNumber
 	for r := commaNumber; r < plainText; r++ {
@@ -103,7 +104,10 @@ func (s *survey) choose(c *column, e *evidence, proven *proofs) reading {
 	return asText(t.misfit, "is not a number like the other cells")
 }
 
-func isUnit(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) || r == '\u00a0' || r == ' ' }
+// amount matches such as $5, 5 %, 3.5 kg, (7.50) and 7.50-, and captures the number.
+var amount = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[(%\p{Sc}\p{Zs}]*([-−]?[\d.,\x{a0}\x{202f}]*\d)(?:[-)%\p{Sc}\p{Zs}]*|\p{Zs}\pL{1,3})$`)
+})
 
 // mayBeList reports whether r takes marks for thousands with nothing in the
 // column to bear that out. Other columns show only which mark is the decimal one.

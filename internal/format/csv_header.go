@@ -154,7 +154,8 @@ func titleRows(rows []row, width int) int {
 // mayBeOneColumn reports whether nothing shows that the rows of a table are more
 // than cells with a separator in them, such as Smith, John, under the title as their name.
 func mayBeOneColumn(title, rows []row) bool {
-	if slices.ContainsFunc(title, func(r row) bool { return len(r.cells) > 1 || r.blank() }) {
+	remark := title[0].text[0] == '#' || bytes.Contains(title[0].text, []byte(": "))
+	if remark || slices.ContainsFunc(title, func(r row) bool { return len(r.cells) > 1 || r.blank() }) {
 		return false
 	}
 	names := rows[0].cells

@@ -77,6 +77,10 @@ func TestTypesAreDecidedForEachColumn(t *testing.T) {
 		{"\t", "1,5|2", "1.5 2", ""},
 		{",", "1|2|12E345", `"1" "2" "12E345"`, `line 4: column "v" is kept as text, because "12E345" is not a number`},
 		{",", "2023-02-28|2023-03-01|2023-02-29", `"2023-02-28" "2023-03-01" "2023-02-29"`, `"2023-02-29" is not a date`},
+		{",", "3.5 kg|4 kg", `"3.5 kg" "4 kg"`, "has a unit"},
+		{",", "(7.5)|(2)", `"(7.5)" "(2)"`, "accountant's sign"},
+		{",", "7.5-|2-", `"7.5-" "2-"`, "accountant's sign"},
+		{",", "12 Main St|1 Elm Rd", `"12 Main St" "1 Elm Rd"`, ""},
 		{",", "$5|$6", `"$5" "$6"`, "has a unit"},
 		{",", `1|"1,234"`, `"1" "1,234"`, `line 3: column "v" is kept as text, because "1,234" is ambiguous`},
 		{",", `"1,2"|"3,4"`, `"1,2" "3,4"`, "is ambiguous"},
@@ -121,7 +125,7 @@ func TestOneColumnIsNotTakenForATitle(t *testing.T) {
 		require.Empty(t, got.records, text)
 		require.ErrorContains(t, got.err, "below the header of one column")
 	}
-	for _, text := range []string{"Staff\n\na,b\nx,y\n", "Staff,\na,b\nx,y\n", "Staff\na\tb\nx\ty\n", "Staff\na,b\n\"x\",y\n"} {
+	for _, text := range []string{"Staff\n\na,b\nx,y\n", "Staff,\na,b\nx,y\n", "By: me\na,b\nx,y\n", "# Staff\na,b\nx,y\n", "Staff\na\tb\nx\ty\n", "Staff\na,b\n\"x\",y\n"} {
 		require.Equal(t, []string{`{"a":"x","b":"y"}`}, readText(t, "in.csv", text).bodies(), text)
 	}
 }
