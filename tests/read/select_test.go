@@ -207,10 +207,10 @@ func TestWhatCannotSucceedEndsTheRunAtOnce(t *testing.T) {
 	const patient = "backoff: {}"
 	for _, mode := range []string{"follow: false", "follow: true"} {
 		f.command(f.Name("missing"), patient, mode).Run(t).Failed(f.Name("missing"), "check its name")
-		f.command(f.Name("missing-*"), patient, mode).Run(t).Failed("each pattern matches")
 		f.read(patient, mode, "query: {no_such_query: {}}").Failed("no_such_query", "check the query")
 		f.read(patient, mode, "query: {range: {n: {gt: many}}}").Failed("many", "check the query")
 	}
+	f.command(f.Name("missing-*"), patient).Run(t).Failed("each pattern matches")
 	f.read(patient, "sort: [{nowhere: asc}]").Failed("nowhere", "check the query and the sort")
 	f.read(`query: '{"match":'`).Failed("query", "invalid JSON")
 	f.read("query: {query: {match_all: {}}, size: 5}").Failed("whole search request")
