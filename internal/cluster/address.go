@@ -138,13 +138,13 @@ func splitURLs(list string) []string {
 func Path(segments ...string) string {
 	var path strings.Builder
 	for _, segment := range segments {
-		path.WriteString("/" + Escape(segment))
+		path.WriteString("/" + escape(segment))
 	}
 	return path.String()
 }
 
-// Escape makes text safe as one path segment or one query value.
-func Escape(text string) string {
+// escape makes text safe as one path segment or one query value.
+func escape(text string) string {
 	if text == "." || text == ".." {
 		return strings.Repeat("%2E", len(text))
 	}

@@ -15,9 +15,6 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
-// Name is the exporter's name in a config.
-const Name = "prometheus"
-
 // buckets reach from a nearby server's quickest reply to beyond the default timeout.
 var buckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 150}
 
@@ -29,7 +26,7 @@ func Register(env *service.Environment) error {
 		Description("It is the default exporter of `esferry run`, and no part of the bundle. " +
 			"Timers become histograms in seconds, and the `_ns` that ends a timer's name becomes `_seconds`.").
 		Field(service.NewObjectField("").Default(map[string]any{}))
-	return env.RegisterMetricsExporter(Name, spec, func(_ *service.ParsedConfig, log *service.Logger) (service.MetricsExporter, error) {
+	return env.RegisterMetricsExporter("prometheus", spec, func(_ *service.ParsedConfig, log *service.Logger) (service.MetricsExporter, error) {
 		return &exporter{log: log}, nil
 	})
 }

@@ -56,7 +56,7 @@ func (m *Migration) createIndex(ctx context.Context, s *Step) error {
 }
 
 func (m *Migration) createStream(ctx context.Context, s *Step) error {
-	put := func(t Template, create func(context.Context, string, []byte) (provision.State, error)) error {
+	put := func(t Template, create func(context.Context, string, []byte) (bool, error)) error {
 		return t.Body.Template.Settings.shed(s.note, func() error {
 			_, err := create(ctx, t.Name, encode(t.Body))
 			return err
@@ -73,8 +73,8 @@ func (m *Migration) createStream(ctx context.Context, s *Step) error {
 			return err
 		}
 	}
-	state, err := m.provisioner.Stream(ctx, s.Name)
-	if err == nil && (state == provision.Created || !s.hidden) {
+	created, err := m.provisioner.Stream(ctx, s.Name)
+	if err == nil && (created || !s.hidden) {
 		m.completeMappings(ctx, s)
 	}
 	return err
@@ -98,16 +98,16 @@ func (m *Migration) joinStream(ctx context.Context, s *Step) error {
 
 // createByGuess lets the target's templates speak first, and maps what they leave open.
 func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
-	var state provision.State
+	var created bool
 	if s.Action == CreateIndex {
-		state, err = m.provisioner.Index(ctx, s.Name, []byte("{}"))
+		created, err = m.provisioner.Index(ctx, s.Name, []byte("{}"))
 	}
 	if s.Action == CreateStream || cluster.TemplateWantsStream(err) {
 		s.Definition.Mappings = nil
-		state, err = m.provisioner.Stream(ctx, s.Name)
+		created, err = m.provisioner.Stream(ctx, s.Name)
 	}
 	switch {
-	case err == nil && state == provision.Created:
+	case err == nil && created:
 		makeRoom(ctx, m.Target, s.Name, s.Definition.Settings)
 		m.completeMappings(ctx, s)
 	case provision.IsInvalidName(err):

@@ -204,8 +204,8 @@ func (s *streamPlan) ensurePolicy(ctx context.Context) (err error) {
 	case s.foundPolicy != nil:
 		s.p.compare(s.policy, s.foundPolicy)
 	default:
-		var state State
-		if state, err = s.p.create(ctx, s.policy); err == nil && state == Created && s.stream != nil {
+		var created bool
+		if created, err = s.p.create(ctx, s.policy); err == nil && created && s.stream != nil {
 			s.p.warnf("The data stream %q is older than the %v, which may apply only after a rollover by hand", s.name, s.policy)
 		}
 	}

@@ -17,19 +17,6 @@ import (
 	"github.com/esferry/esferry/internal/cluster"
 )
 
-// State is what became of one thing that was asked for.
-type State int
-
-// The states.
-const (
-	// Created was missing.
-	Created State = iota
-	// Existed was left as it is.
-	Existed
-	// Hidden may exist: the user is allowed neither to see nor to create it.
-	Hidden
-)
-
 // Provisioner works on one cluster. It is safe for concurrent use.
 type Provisioner struct {
 	client *cluster.Client
@@ -52,10 +39,10 @@ func (p *Provisioner) warnf(format string, args ...any) {
 
 // Index creates an index from a body of settings, mappings and aliases, unless
 // the name is taken by an index, an alias or a data stream.
-func (p *Provisioner) Index(ctx context.Context, name string, body []byte) (State, error) {
+func (p *Provisioner) Index(ctx context.Context, name string, body []byte) (created bool, err error) {
 	if !IsDateMath(name) {
 		if err := checkName(name); err != nil {
-			return 0, err
+			return false, err
 		}
 	}
 	return p.ensure(ctx, resource{
@@ -67,12 +54,12 @@ func (p *Provisioner) Index(ctx context.Context, name string, body []byte) (Stat
 }
 
 // Template creates an index template from the body of its API.
-func (p *Provisioner) Template(ctx context.Context, name string, body []byte) (State, error) {
+func (p *Provisioner) Template(ctx context.Context, name string, body []byte) (created bool, err error) {
 	return p.ensure(ctx, template("index", name, body))
 }
 
 // ComponentTemplate creates a component template from the body of its API.
-func (p *Provisioner) ComponentTemplate(ctx context.Context, name string, body []byte) (State, error) {
+func (p *Provisioner) ComponentTemplate(ctx context.Context, name string, body []byte) (created bool, err error) {
 	return p.ensure(ctx, template("component", name, body))
 }
 
@@ -87,9 +74,9 @@ func template(sort, name string, body []byte) resource {
 }
 
 // Stream creates a data stream, for which a template must exist.
-func (p *Provisioner) Stream(ctx context.Context, name string) (State, error) {
+func (p *Provisioner) Stream(ctx context.Context, name string) (created bool, err error) {
 	if err := checkName(name); err != nil {
-		return 0, err
+		return false, err
 	}
 	return p.ensure(ctx, stream(name))
 }
@@ -145,37 +132,37 @@ func (p *Provisioner) read(ctx context.Context, r resource) ([]byte, error) {
 }
 
 // ensure is for a resource whose PUT never overwrites.
-func (p *Provisioner) ensure(ctx context.Context, r resource) (State, error) {
+func (p *Provisioner) ensure(ctx context.Context, r resource) (created bool, err error) {
 	found, readErr := p.read(ctx, r)
 	if found != nil {
 		p.compare(r, found)
-		return Existed, nil
+		return false, nil
 	}
 	if readErr != nil && !cluster.Forbidden(readErr) {
-		return 0, readErr
+		return false, readErr
 	}
-	state, err := p.create(ctx, r)
+	created, err = p.create(ctx, r)
 	if readErr != nil && cluster.Forbidden(err) {
 		p.warnHidden(r)
-		return Hidden, nil
+		return false, nil
 	}
-	return state, err
+	return created, err
 }
 
-func (p *Provisioner) create(ctx context.Context, r resource) (State, error) {
-	_, err := p.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: r.path, Query: r.query, Body: r.body})
+func (p *Provisioner) create(ctx context.Context, r resource) (created bool, err error) {
+	_, err = p.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: r.path, Query: r.query, Body: r.body})
 	if err == nil {
-		return Created, nil
+		return true, nil
 	}
 	// Another process may have been quicker, or an attempt whose reply was lost.
 	if found, _ := p.read(ctx, r); found != nil {
 		p.compare(r, found)
-		return Existed, nil
+		return false, nil
 	}
 	if cluster.AlreadyExists(err) {
-		return Existed, nil
+		return false, nil
 	}
-	return 0, fmt.Errorf("cannot create the %v: %w", r, err)
+	return false, fmt.Errorf("cannot create the %v: %w", r, err)
 }
 
 // listedDifferences keeps the warning about a wholly different mapping to one line.

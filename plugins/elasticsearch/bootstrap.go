@@ -62,8 +62,8 @@ func (b *bootstrap) ensure(ctx context.Context, name string) (err error) {
 	case b.stream != nil:
 		err = b.provisioner.DataStream(ctx, name, *b.stream)
 	default:
-		var state provision.State
-		if state, err = b.provisioner.Index(ctx, name, b.indexBody); err == nil && state == provision.Created {
+		var created bool
+		if created, err = b.provisioner.Index(ctx, name, b.indexBody); err == nil && created {
 			b.made[name] = true
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/connection"
+	"github.com/esferry/esferry/internal/provision"
 )
 
 // cacheIndex leaves values unindexed. Serverless clusters refuse any setting
@@ -65,8 +66,7 @@ func newCache(conf *service.ParsedConfig, res *service.Resources) (service.Cache
 	return &cache{client: client, index: index}, nil
 }
 
-// prepare creates the index if it is missing. It looks first, since a user
-// whose index was made for them may lack the right to create one.
+// prepare creates the index if it is missing.
 func (c *cache) prepare(ctx context.Context) error {
 	c.preparing.Lock()
 	defer c.preparing.Unlock()
@@ -76,12 +76,9 @@ func (c *cache) prepare(ctx context.Context) error {
 	if _, err := c.client.Server(ctx); err != nil {
 		return err
 	}
-	_, err := c.client.Do(ctx, cluster.Request{Method: http.MethodHead, Path: cluster.Path(c.index)})
-	if cluster.NotFound(err) {
-		_, err = c.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(c.index), Body: []byte(cacheIndex)})
-	}
-	// Without the right to look or to create, writing may still be allowed.
-	if err != nil && !cluster.AlreadyExists(err) && !cluster.Forbidden(err) {
+	// An index that the user has made may differ from ours, and they may write where they may not create.
+	_, err := provision.New(c.client, func(string) {}).Index(ctx, c.index, []byte(cacheIndex))
+	if err != nil && !cluster.Forbidden(err) {
 		return err
 	}
 	c.prepared = true

@@ -70,8 +70,8 @@ func (t tableIndex) create(ctx context.Context, name string, guess func() (json.
 		return err
 	}
 	// Where this fails, the first write creates the target, or says why it cannot.
-	state, err := provision.New(t.client, func(string) {}).Index(ctx, name, []byte("{}"))
-	if err == nil && state == provision.Created || t.bootstrap.created(name) {
+	created, err := provision.New(t.client, func(string) {}).Index(ctx, name, []byte("{}"))
+	if err == nil && created || t.bootstrap.created(name) {
 		if err := migrate.AddGuess(ctx, t.client, name, properties); err != nil {
 			t.warn(name + ": " + err.Error())
 		}
