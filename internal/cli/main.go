@@ -54,6 +54,9 @@ func run(args []string) (code int, err error) {
 	}
 	ours, pipeline := commands(env), newUserPipeline(env)
 	version, date := buildVersion()
+	if args[1] == "run" || args[1] == "streams" { // before the wait for a config from a pipe
+		pipeline.expect()
+	}
 	args, piped := relayPipes(args)
 
 	// Benthos logs to the stdout that it finds at its start, and has no option
@@ -67,7 +70,7 @@ func run(args []string) (code int, err error) {
 				benthosOut = *os.Stderr
 			}
 			if slices.Contains([]string{"run", "streams", c.App.Name}, c.Command.Name) {
-				pipeline.expect(c)
+				pipeline.noteFlags(c)
 			}
 			return checkConfigs(c, env, piped)
 		}),

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +18,8 @@ import (
 // userPipeline follows a pipeline that Benthos's own commands run, through their hooks.
 type userPipeline struct {
 	env         *service.Environment
-	reloads     bool          // the pipeline may become another
+	reloads     bool // the pipeline may become another
+	expected    sync.Once
 	interrupted chan struct{} // closed on a signal, if a pipeline is expected
 	prepared    chan struct{} // closed once res and drain are set
 	res         *service.Resources
@@ -29,11 +31,17 @@ func newUserPipeline(env *service.Environment) *userPipeline {
 	return &userPipeline{env: env, interrupted: make(chan struct{}), prepared: make(chan struct{})}
 }
 
-// expect is called before the config is read.
-func (p *userPipeline) expect(c *cli.Context) {
+// expect is called, once or more, before the config is read.
+func (p *userPipeline) expect() {
+	p.expected.Do(func() {
+		stops.listen()
+		context.AfterFunc(stops.first, func() { close(p.interrupted) })
+	})
+}
+
+func (p *userPipeline) noteFlags(c *cli.Context) {
+	p.expect()
 	p.reloads = slices.ContainsFunc(c.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") })
-	stops.listen()
-	context.AfterFunc(stops.first, func() { close(p.interrupted) })
 }
 
 func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
