@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 // concreteIndex is one of the indices behind an expression, as the expression's aliases narrow it.
@@ -49,6 +51,28 @@ func (r *Reader) listShards(ctx context.Context) ([]concreteIndex, error) {
 		layout = append(layout, concreteIndex{name: name, shards: shards[name], filter: listed.Indices[name].Filter})
 	}
 	return layout, nil
+}
+
+// Narrowed returns query, which may be nil, with the filters of the aliases in
+// an expression: what selects the same documents where they have been copied to.
+func Narrowed(ctx context.Context, client *cluster.Client, expression string, query json.RawMessage) (json.RawMessage, error) {
+	r, err := newReader(ctx, client, Options{Index: expression, Query: query})
+	if err != nil || cluster.NamesRemote(expression) {
+		return query, err
+	}
+	layout, err := r.listShards(ctx)
+	if cluster.Withheld(err) || cluster.IndexMissing(err) { // the read itself says what there is to say
+		return query, nil
+	}
+	filters := map[string]bool{}
+	for _, index := range layout {
+		filters[string(rawjson.OneLine(index.filter))] = true
+	}
+	if len(filters) == 0 || filters[""] { // some index is read whole
+		return query, err
+	}
+	anyOf := `{"bool":{"should":[` + strings.Join(slices.Sorted(maps.Keys(filters)), ",") + `]}}`
+	return filtered(r.query, []json.RawMessage{json.RawMessage(anyOf)}), nil
 }
 
 func countShards(layout []concreteIndex) (count int64) {

@@ -51,6 +51,9 @@ func (c *Comparison) Read(ctx context.Context) error {
 	if c.pile == nil {
 		c.pile = newPile(pileBytes, 0)
 	}
+	if err := c.narrowTarget(ctx); err != nil {
+		return fmt.Errorf("reading the source: %w", err)
+	}
 	seed := maphash.MakeSeed()
 	group, ctx := errgroup.WithContext(ctx)
 	for name, side := range map[string]Side{"source": c.Source, "target": c.Target} {
@@ -62,6 +65,16 @@ func (c *Comparison) Read(ctx context.Context) error {
 		})
 	}
 	return group.Wait()
+}
+
+// narrowTarget keeps what a source alias's filter hides from passing for extra.
+func (c *Comparison) narrowTarget(ctx context.Context) (err error) {
+	source, fromIndex := c.Source.(Index)
+	if target, toIndex := c.Target.(Index); fromIndex && toIndex {
+		target.Options.Query, err = scan.Narrowed(ctx, source.Client, source.Options.Index, target.Options.Query)
+		c.Target = target
+	}
+	return err
 }
 
 func (c *Comparison) readSide(ctx context.Context, side Side, inTarget bool, seed maphash.Seed) error {

@@ -1,0 +1,23 @@
+package verify_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/esferry/esferry/tests/rig"
+)
+
+func TestARepairKeepsWhatTheSourcesAliasHides(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	alias, target := server.Name("large"), server.CreateIndex("target", "")
+	source := server.CreateIndex("source", fmt.Sprintf(`{"aliases":{%q:{"filter":{"range":{"n":{"gt":3}}}}}}`, alias))
+	small, large := rig.Doc{ID: "small", Source: `{"n":1}`}, rig.Doc{ID: "large", Source: `{"n":5}`}
+	server.Load(source, small, large)
+	server.Load(target, small, rig.Doc{ID: "gone", Source: `{"n":6}`})
+
+	rig.Run(t, "verify", server.IndexURL(alias), server.IndexURL(target), "--repair", "--max-deletes", "9").Succeeded("missing 1, extra 1")
+	require.Equal(t, rig.Sources([]rig.Doc{small, large}), server.Sources(target))
+}
