@@ -23,7 +23,8 @@ var WholeView = &View{}
 var (
 	// The bytes are gone from a decoded message, and another file may do anything.
 	readsBytes = regexp.MustCompile(`\bcontent\(|\b(?:from|import)\s+"`)
-	readsValue = regexp.MustCompile(`\bthis\b|\bjson\(`)
+	// A match without a subject compares its cases with the document.
+	readsValue = regexp.MustCompile(`\bthis\b|\bjson\(|\bmatch\s*[{#]`)
 	thisField  = regexp.MustCompile(`\bthis\.(?:\w+\(?|` + quotedKey + `)`)
 	word       = regexp.MustCompile(`\w+`)
 )

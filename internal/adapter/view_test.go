@@ -35,6 +35,12 @@ func TestBloblangSeesTheSameThroughAView(t *testing.T) {
 	require.Greater(t, pruned, 10)
 }
 
+func TestAMatchSeesTheWholeDocument(t *testing.T) {
+	got, err := evaluate(t, `${! match { {"a": true} => "equal", _ => this.a } }`, service.NewMessage([]byte(`{"a":true,"b":null}`)))
+	require.NoError(t, err)
+	require.Equal(t, "true", got)
+}
+
 func TestAViewDecodesOnlyWhatIsNamed(t *testing.T) {
 	msg := service.NewMessage([]byte(`{"@timestamp":"2026-01-31","text":"long","user":{"id":"u"}}`))
 	fields := ViewFor(`this."@timestamp".ts_format("2006") + this.user.id`).Decode(msg)
