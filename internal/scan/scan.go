@@ -3,6 +3,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -108,8 +109,13 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 	if err := r.placeMissingDates(ctx); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return r.checkSources(ctx) })
+	// None is cut short, as the mapping explains a refused search better than the server does.
+	var group errgroup.Group
+	var pruned error
+	group.Go(func() error {
+		pruned = r.checkSources(ctx)
+		return nil
+	})
 	group.Go(func() (err error) {
 		// Shards of other clusters are not listed.
 		if len(r.sort) == 0 && !r.server.ManagesShards() && !cluster.NamesRemote(r.opts.Index) {
@@ -125,8 +131,8 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 		}
 		return r.takeSample(ctx)
 	})
-	if err := group.Wait(); err != nil {
-		return err
+	if err := group.Wait(); pruned != nil || err != nil {
+		return cmp.Or(pruned, err)
 	}
 	if countShards(r.layout) != r.sample.shards.Get("total").Int() {
 		r.layout = nil // the list is not of what a search covers
