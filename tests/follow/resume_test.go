@@ -22,12 +22,16 @@ func TestAKilledCopyGoesOnAfterMergesAndUpdates(t *testing.T) {
 	f := newFixture(t, 3, documents)
 	target := f.CreateIndex("target", "")
 	var fetched atomic.Int64
-	f.proxy.Use(rig.When(rig.IsPage, rig.Rewrite(func(r *rig.Reply) { fetched.Add(r.Get("hits.hits.#").Int()) })))
+	count := rig.When(rig.IsPage, rig.Rewrite(func(r *rig.Reply) { fetched.Add(r.Get("hits.hits.#").Int()) }))
 	random := rand.New(rand.NewPCG(1, 2))
 
 	for kill := range kills {
-		process := f.pipeline(f.source, f.toIndex(target), "rate: 2000").Start(t)
+		// However late the kill comes, a run gets only so far.
+		var never rig.Gate
+		fetched.Store(0)
+		f.proxy.Use(rig.When(func(r *rig.Request) bool { return rig.IsPage(r) && fetched.Load() >= 900 }, never.Hold), count)
 		goal := f.confirmed() + 200 + random.Int64N(400)
+		process := f.pipeline(f.source, f.toIndex(target), "batch_size: 100").Start(t)
 		process.WaitUntil("the checkpoint to move", func() bool { return f.confirmed() >= goal })
 		process.Kill()
 		require.Empty(t, slices.Concat(f.proxy.Requests(rig.IsOpenPIT), f.proxy.Requests(rig.IsScroll)), "there should be no context to lose")
@@ -41,6 +45,7 @@ func TestAKilledCopyGoesOnAfterMergesAndUpdates(t *testing.T) {
 	}
 
 	fetched.Store(0)
+	f.proxy.Use(count)
 	passed := f.confirmed()
 	f.pipeline(f.source, f.toIndex(target)).Run(t).Succeeded()
 	require.Equal(t, f.Sources(f.source), f.Sources(target))
