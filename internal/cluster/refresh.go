@@ -15,6 +15,9 @@ import (
 // ErrShardsFailed marks a reply that succeeded only on some shards.
 var ErrShardsFailed = errors.New("shards failed")
 
+// ErrShardsUncounted marks a 2xx reply to a refresh that does not say how it went.
+var ErrShardsUncounted = errors.New("it does not count the shards")
+
 // ShardFailure is the transient error in a reply's `_shards`, if there is one.
 func ShardFailure(req Request, shards gjson.Result) error {
 	failed := shards.Get("failed").Int()
@@ -41,7 +44,7 @@ func (c *Client) Refresh(ctx context.Context, index string, skipUnavailable bool
 	case err != nil:
 		return err
 	case !gjson.ValidBytes(reply.Body) || !shards.Get("failed").Exists():
-		return Garbled(req, errors.New("it does not count the shards"))
+		return retry.Transient(fmt.Errorf("%v: unusable reply: %w", req, ErrShardsUncounted))
 	case shards.Get("failed").Int() > 0:
 		return retry.Permanent(ShardFailure(req, shards))
 	}

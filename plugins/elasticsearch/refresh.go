@@ -2,6 +2,7 @@ package elasticsearch
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -16,8 +17,8 @@ import (
 )
 
 const (
-	// refreshPatience is short because the documents are safe by then.
-	refreshPatience = time.Minute
+	// The documents are safe by then, so a slow server is given a minute, and a failing one a moment.
+	refreshPatience, refreshRetries = time.Minute, 2 * time.Second
 	// indicesPerRefresh keeps names of 255 bytes within the server's 4 KB for a request line.
 	indicesPerRefresh = 12
 )
@@ -61,8 +62,15 @@ func (r *refresher) refresh(ctx context.Context) {
 	defer cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	policy := r.client.Retry()
+	policy.Budget = refreshRetries
 	for names := range slices.Chunk(slices.Sorted(maps.Keys(r.indices)), indicesPerRefresh) {
-		err := r.client.Retry().Do(ctx, func() error { return r.client.Refresh(ctx, strings.Join(names, ","), true) })
+		err := policy.Do(ctx, func() error {
+			if err := r.client.Refresh(ctx, strings.Join(names, ","), true); !errors.Is(err, cluster.ErrShardsUncounted) {
+				return err
+			}
+			return nil // a gateway's own answer, which asking again would not change
+		})
 		if err != nil {
 			r.res.Logger().Warnf("The documents are stored, but searches may not find them yet: %v", err)
 			return
