@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -53,26 +54,29 @@ func (r *Reader) listShards(ctx context.Context) ([]concreteIndex, error) {
 	return layout, nil
 }
 
-// Narrowed returns query, which may be nil, with the filters of the aliases in
-// an expression: what selects the same documents where they have been copied to.
-func Narrowed(ctx context.Context, client *cluster.Client, expression string, query json.RawMessage) (json.RawMessage, error) {
+// SplitByAliases divides query, which may be nil, into what the filters of the
+// aliases in an expression let through, and the rest. Both are nil if nothing is filtered.
+func SplitByAliases(ctx context.Context, client *cluster.Client, expression string, query json.RawMessage) (inside, outside json.RawMessage, err error) {
 	r, err := newReader(ctx, client, Options{Index: expression, Query: query})
 	if err != nil || cluster.NamesRemote(expression) {
-		return query, err
+		return nil, nil, err
 	}
 	layout, err := r.listShards(ctx)
 	if cluster.Withheld(err) || cluster.IndexMissing(err) { // the read itself says what there is to say
-		return query, nil
+		return nil, nil, nil
 	}
 	filters := map[string]bool{}
 	for _, index := range layout {
 		filters[string(rawjson.OneLine(index.filter))] = true
 	}
 	if len(filters) == 0 || filters[""] { // some index is read whole
-		return query, err
+		return nil, nil, err
 	}
-	anyOf := `{"bool":{"should":[` + strings.Join(slices.Sorted(maps.Keys(filters)), ",") + `]}}`
-	return filtered(r.query, []json.RawMessage{json.RawMessage(anyOf)}), nil
+	with := func(occurrence string) json.RawMessage {
+		clauses := fmt.Appendf(nil, `{"bool":{%q:[%s]}}`, occurrence, strings.Join(slices.Sorted(maps.Keys(filters)), ","))
+		return filtered(r.query, []json.RawMessage{clauses})
+	}
+	return with("should"), with("must_not"), nil
 }
 
 func countShards(layout []concreteIndex) (count int64) {

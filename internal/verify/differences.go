@@ -72,15 +72,18 @@ func (c *Comparison) pair(entries []*entry) (differences []Difference) {
 	var sources, targets []*entry
 	for _, e := range entries {
 		side := &sources
-		if e.inTarget {
+		if e.place != inSource {
 			side = &targets
 		}
 		// The last line of a dump wins.
 		*side = append(slices.DeleteFunc(*side, func(earlier *entry) bool { return earlier.index == e.index && earlier.routing == e.routing }), e)
 	}
+	hasSource := len(sources) > 0
+	if !hasSource {
+		targets = slices.DeleteFunc(targets, func(target *entry) bool { return target.place == outsideAlias })
+	}
 	c.Counts.Source += int64(len(sources))
 	c.Counts.Target += int64(len(targets))
-	inSource := len(sources) > 0
 
 	// The closest pairs are made first.
 	for _, in := range []string{"", "content", "routing"} {
@@ -104,7 +107,7 @@ func (c *Comparison) pair(entries []*entry) (differences []Difference) {
 	for _, target := range targets {
 		c.Counts.Extra++
 		extra := newDifference(Extra, nil, target)
-		extra.surplus = inSource
+		extra.surplus = hasSource
 		differences = append(differences, extra)
 	}
 	return differences

@@ -8,8 +8,17 @@ type entry struct {
 	digest             uint64 // of the content
 	// number is a file's count of records up to this one, or an index's _seq_no.
 	number, primaryTerm int64
-	inTarget            bool
+	place               place
 }
+
+// place is where a document was found.
+type place byte
+
+const (
+	inSource place = iota
+	inTarget
+	outsideAlias // in the target, where the filter of the source's alias does not match it
+)
 
 // appendTo puts the id first, where the pile looks for it.
 func (e *entry) appendTo(dst []byte) []byte {
@@ -18,10 +27,7 @@ func (e *entry) appendTo(dst []byte) []byte {
 	}
 	dst = binary.LittleEndian.AppendUint64(dst, e.digest)
 	dst = binary.AppendVarint(binary.AppendVarint(dst, e.number), e.primaryTerm)
-	if e.inTarget {
-		dst = append(dst, 1)
-	}
-	return dst
+	return append(dst, byte(e.place))
 }
 
 func decodeEntry(encoded []byte) (e entry) {
@@ -36,7 +42,7 @@ func decodeEntry(encoded []byte) (e entry) {
 		*number, length = binary.Varint(encoded)
 		encoded = encoded[length:]
 	}
-	e.inTarget = len(encoded) > 0
+	e.place = place(encoded[0])
 	return e
 }
 

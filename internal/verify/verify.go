@@ -51,43 +51,54 @@ func (c *Comparison) Read(ctx context.Context) error {
 	if c.pile == nil {
 		c.pile = newPile(pileBytes, 0)
 	}
-	if err := c.narrowTarget(ctx); err != nil {
+	inside, outside, err := c.splitTarget(ctx)
+	if err != nil {
 		return fmt.Errorf("reading the source: %w", err)
 	}
 	seed := maphash.MakeSeed()
 	group, ctx := errgroup.WithContext(ctx)
-	for name, side := range map[string]Side{"source": c.Source, "target": c.Target} {
+	read := func(name string, side Side, at place) {
 		group.Go(func() error {
-			if err := c.readSide(ctx, side, name == "target", seed); err != nil {
+			if err := c.readSide(ctx, side, at, seed); err != nil {
 				return fmt.Errorf("reading the %s: %w", name, err)
 			}
 			return nil
 		})
 	}
+	read("source", c.Source, inSource)
+	if read("target", inside, inTarget); outside != nil {
+		read("target", outside, outsideAlias)
+	}
 	return group.Wait()
 }
 
-// narrowTarget keeps what a source alias's filter hides from passing for extra.
-func (c *Comparison) narrowTarget(ctx context.Context) (err error) {
+// splitTarget sets apart what a source alias's filter would hide, which must not
+// pass for extra. It is still read, as the target's mapping may make the filter miss.
+func (c *Comparison) splitTarget(ctx context.Context) (inside, outside Side, err error) {
 	source, fromIndex := c.Source.(Index)
-	if target, toIndex := c.Target.(Index); fromIndex && toIndex {
-		target.Options.Query, err = scan.Narrowed(ctx, source.Client, source.Options.Index, target.Options.Query)
-		c.Target = target
+	target, toIndex := c.Target.(Index)
+	if !fromIndex || !toIndex {
+		return c.Target, nil, nil
 	}
-	return err
+	within, beyond := target, target
+	within.Options.Query, beyond.Options.Query, err = scan.SplitByAliases(ctx, source.Client, source.Options.Index, target.Options.Query)
+	if within.Options.Query == nil {
+		return target, nil, err
+	}
+	return within, beyond, nil
 }
 
-func (c *Comparison) readSide(ctx context.Context, side Side, inTarget bool, seed maphash.Seed) error {
+func (c *Comparison) readSide(ctx context.Context, side Side, at place, seed maphash.Seed) error {
 	var scratch []byte
 	return side.read(ctx, func(total int64) { c.total.Add(total) }, func(documents []document) error {
 		c.read.Add(int64(len(documents)))
-		if !inTarget {
+		if at == inSource {
 			c.addPrefixes(documents)
 		}
 		documents = slices.DeleteFunc(documents, func(d document) bool { return !c.Partition.Holds(c.withoutPrefix(d.id)) })
 		for i := range documents {
 			scratch = pretty.UglyInPlace(append(scratch[:0], documents[i].body...))
-			documents[i].digest, documents[i].inTarget = maphash.Bytes(seed, scratch), inTarget
+			documents[i].digest, documents[i].place = maphash.Bytes(seed, scratch), at
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -21,3 +21,15 @@ func TestARepairKeepsWhatTheSourcesAliasHides(t *testing.T) {
 	rig.Run(t, "verify", server.IndexURL(alias), server.IndexURL(target), "--repair", "--max-deletes", "9").Succeeded("missing 1, extra 1")
 	require.Equal(t, rig.Sources([]rig.Doc{small, large}), server.Sources(target))
 }
+
+func TestAFilterThatMissesInTheTargetHidesNoCopy(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	alias, target := server.Name("acme"), server.CreateIndex("target", "")
+	source := server.CreateIndex("source", fmt.Sprintf(
+		`{"mappings":{"properties":{"tenant":{"type":"keyword"}}},"aliases":{%q:{"filter":{"term":{"tenant":"Acme"}}}}}`, alias))
+	for _, index := range []string{source, target} {
+		server.Load(index, rig.Doc{ID: "1", Source: `{"tenant":"Acme"}`})
+	}
+	rig.Run(t, "verify", server.IndexURL(alias), server.IndexURL(target)).Succeeded("equal: source 1, target 1")
+}
