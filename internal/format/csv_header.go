@@ -53,7 +53,7 @@ func readHeader(w *window) (header, error) {
 	}
 	at := first + titleRows(rows[first:], best.width)
 	if at > first {
-		if declared == 0 && h.separator != '\t' && mayBeOneColumn(rows[first:at], rows[at:]) {
+		if declared == 0 && h.separator != '\t' && mayBeOneColumn(rows[first:at], rows[at:], h.separator) {
 			return h, lineError(h.file, rows[at].line, fmt.Errorf("this may be the header below a title, or a cell with %q in it below the header of one column: "+
 				"put a blank line below the title, or quotes around such cells", h.separator))
 		}
@@ -153,12 +153,16 @@ func titleRows(rows []row, width int) int {
 
 // mayBeOneColumn reports whether nothing shows that the rows of a table are more
 // than cells with a separator in them, such as Smith, John, under the title as their name.
-func mayBeOneColumn(title, rows []row) bool {
+func mayBeOneColumn(title, rows []row, separator byte) bool {
 	remark := title[0].text[0] == '#' || bytes.Contains(title[0].text, []byte(": "))
 	if remark || slices.ContainsFunc(title, func(r row) bool { return len(r.cells) > 1 || r.blank() }) {
 		return false
 	}
 	names := rows[0].cells
+	// Prose has a space after its commas, and a header has none.
+	if separator != '|' && !bytes.Contains(rows[0].text, []byte{separator, ' '}) && !slices.ContainsFunc(rows, func(r row) bool { return !r.blank() && len(r.cells) != len(names) }) {
+		return false
+	}
 	values := make([]int, len(names))
 	for _, r := range rows {
 		for i, c := range r.cells[:min(len(r.cells), len(names))] {

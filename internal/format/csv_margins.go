@@ -13,6 +13,8 @@ import (
 var (
 	unitName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\D+|\D*m[23]\D*|\D*/s2\D*)$`) })
 
+	missingValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(#?n/?a|nan|null|none|nil|[-?.]+)$`) })
+
 	totalsLabel = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)^(grand |sub-?)?(total[es]?|totaal|sum|summe|gesamt|gesamtergebnis) ?:?$`)
 	})
@@ -33,7 +35,8 @@ func (s *survey) setMarginsAside() {
 	spoils := func(c placedCell) bool {
 		return slices.ContainsFunc(s.evidence[c.column].spoiledBy(m), func(t *trial) bool { return t.misfit.line == c.line || t.lastMisfit == c.line })
 	}
-	if len(s.names) == 1 || slices.ContainsFunc(s.top, func(c placedCell) bool { return !unitName().Match(c.text) || !spoils(c) }) {
+	if len(s.names) == 1 || slices.ContainsFunc(s.top, func(c placedCell) bool { return !unitName().Match(c.text) || !spoils(c) }) ||
+		!slices.ContainsFunc(s.top, func(c placedCell) bool { return !missingValue().Match(c.text) }) {
 		m.units = 0
 	} else {
 		s.setAside(s.top[0], "units")

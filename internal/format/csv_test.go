@@ -125,9 +125,15 @@ func TestOneColumnIsNotTakenForATitle(t *testing.T) {
 		require.Empty(t, got.records, text)
 		require.ErrorContains(t, got.err, "below the header of one column")
 	}
-	for _, text := range []string{"Staff\n\na,b\nx,y\n", "Staff,\na,b\nx,y\n", "By: me\na,b\nx,y\n", "# Staff\na,b\nx,y\n", "Staff\na\tb\nx\ty\n", "Staff\na,b\n\"x\",y\n"} {
+	for _, text := range []string{"Staff\na,b\nx,y\n", "Staff\na;b\nx;y\n", "Staff\n\na,b\nx,y\n", "Staff,\na,b\nx,y\n", "By: me\na,b\nx,y\n", "# Staff\na,b\nx,y\n", "Staff\na\tb\nx\ty\n", "Staff\na,b\n\"x\",y\n"} {
 		require.Equal(t, []string{`{"a":"x","b":"y"}`}, readText(t, "in.csv", text).bodies(), text)
 	}
+}
+
+func TestARowOfMissingValuesIsNoRowOfUnits(t *testing.T) {
+	got := readText(t, "in.csv", "x,y\nNA,NA\n1,3\n2,4\n")
+	require.Len(t, got.records, 3)
+	require.NoError(t, got.records[0].Err)
 }
 
 func TestUnitsAndTotalsSpoilNoColumn(t *testing.T) {
