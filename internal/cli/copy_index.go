@@ -80,7 +80,7 @@ func (p copyPlan) indexOutput() section {
 		fields["pipeline"] = "${! @" + adapter.MetaPipeline + ` | "" }`
 	}
 	with(fields, "id", p.idExpression())
-	if field, _, _ := strings.Cut(p.flags.String("id"), "."); field == adapter.MetaID { // the server refuses that field inside a document
+	if p.flags.String("id") == adapter.MetaID { // the server refuses that field inside a document
 		fields["exclude"] = []string{adapter.MetaID}
 	}
 	if p.flags.Bool("print-config") && p.migration != nil && p.target.index != "" {

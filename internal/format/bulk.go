@@ -223,7 +223,7 @@ func appendBulk(dst []byte, r *Record) ([]byte, error) {
 	if action == actionDelete {
 		return out, nil
 	}
-	body, err := objectLine(Unlifted(r.Body, r.Lifted))
+	body, err := objectLine(Unlifted(r.Body, r.Lifted, r.ID))
 	if err != nil {
 		return dst, err
 	}

@@ -114,6 +114,6 @@ func appendDump(dst []byte, r *Record) ([]byte, error) {
 	dst = appendText(dst, "_index", r.Index)
 	dst = appendText(dst, "_id", r.ID)
 	dst = appendText(dst, "_routing", r.Routing)
-	dst = append(appendKey(dst, "_source"), Unlifted(body, r.Lifted)...)
+	dst = append(appendKey(dst, "_source"), Unlifted(body, r.Lifted, r.ID)...)
 	return append(dst, "}\n"...), nil
 }

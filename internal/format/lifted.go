@@ -16,7 +16,7 @@ func (r *Record) lift() {
 		switch meta := r.metadataOf(string(key)); {
 		case meta != nil:
 			text, ok := nameIn(value)
-			if !ok {
+			if !ok && string(key) != "_id" {
 				break // the server refuses the document, which is better than to drop the field
 			}
 			if lifted = append(lifted, string(key)); *meta == "" {
@@ -54,10 +54,30 @@ func idAt(document []byte, path string) string {
 	return ""
 }
 
-// Unlifted returns a document without the fields that a Meta's Lifted lists, as an index takes it.
-func Unlifted(body []byte, lifted string) []byte {
+// KeptID is where a document's _id goes when another value has become its id.
+const KeptID = "_id_"
+
+// Unlifted returns a document as an index takes it under this id: without the
+// fields that a Meta's Lifted lists, and with an _id that id does not preserve as KeptID.
+func Unlifted(body []byte, lifted, id string) []byte {
 	if lifted == "" || rawjson.CheckObject(body) != nil { // a processor may have made anything of it
 		return body
 	}
-	return rawjson.Exclude(body, strings.Split(lifted, ","))
+	fields := strings.Split(lifted, ",")
+	rest := rawjson.Exclude(body, fields)
+	own := rawjson.Member(rawjson.Trim(body), "_id")
+	if own == nil || !slices.Contains(fields, "_id") {
+		return rest
+	}
+	switch text, isName := nameIn(own); {
+	case isName && (id == text || strings.HasSuffix(id, ":"+text) || text == ""):
+		return rest
+	case id == "":
+		return body // the server refuses it, with a remedy
+	}
+	kept := append([]byte(`{"`+KeptID+`":`), own...)
+	if !rawjson.IsEmptyObject(rest) {
+		kept = append(kept, ',')
+	}
+	return append(kept, rest[1:]...)
 }

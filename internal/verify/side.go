@@ -93,7 +93,7 @@ func (f File) read(ctx context.Context, _ func(int64), visit func([]document) er
 			case record.ID == "" || (record.Action != "" && record.Action != "index" && record.Action != "create"):
 				return fmt.Errorf("%s is not a dump: only whole documents with ids can be compared", batch.Path)
 			default:
-				body := format.Unlifted(record.Body, record.Lifted)
+				body := format.Unlifted(record.Body, record.Lifted, record.ID)
 				documents = append(documents, document{entry{id: record.ID, index: record.Index, routing: record.Routing, number: number}, body})
 			}
 		}

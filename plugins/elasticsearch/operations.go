@@ -78,12 +78,12 @@ func (o *operations) of(batch service.MessageBatch, unused []bulk.Op) []bulk.Op 
 		}
 		op := &ops[i]
 		op.Body, _ = msg.AsBytes()
-		if lifted, found := msg.MetaGet(adapter.MetaLifted); found {
-			op.Body = format.Unlifted(op.Body, lifted)
-		}
 		op.Index = value(o.index, index, adapter.MetaIndex)
 		op.Action = bulk.Action(strings.ToLower(cmp.Or(value(o.action, action, adapter.MetaAction), string(bulk.Index))))
 		op.ID = value(o.id, id, adapter.MetaID)
+		if lifted, found := msg.MetaGet(adapter.MetaLifted); found {
+			op.Body = format.Unlifted(op.Body, lifted, op.ID)
+		}
 		op.Routing = value(o.routing, routing, adapter.MetaRouting)
 		var err error
 		if op.Options, err = options.at(i, msg); err == nil && op.ID == "" {

@@ -1,12 +1,15 @@
 package elasticsearch
 
 import (
+	"slices"
+
 	"github.com/dustin/go-humanize"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/connection"
+	"github.com/esferry/esferry/internal/format"
 )
 
 const (
@@ -106,6 +109,9 @@ func readWriterConfig(conf *service.ParsedConfig) (bulk.Config, error) {
 		Rate:              fields.Count("rate"),
 		RequestBytes:      fields.Size("max_request_size"),
 		RequestOps:        fields.Count(adapter.FieldBatching, "count"),
+	}
+	if slices.Contains(writer.Exclude, adapter.MetaID) {
+		writer.Exclude = append(writer.Exclude, format.KeptID)
 	}
 	if refresh := fields.OneOf("refresh", refreshChoices...); refresh != "false" && refresh != refreshAtEnd {
 		writer.Refresh = refresh

@@ -53,7 +53,15 @@ func TestAnIDThatIsNotFoundIsNotReplacedByAnother(t *testing.T) {
 	rig.Run(t, "copy", file, server.IndexURL(index), "--rejects", rejects).Failed("--id _id.FIELD", "wrote 1")
 	rig.Run(t, "copy", rejects, server.IndexURL(index)).Failed("the id was to come from _id")
 	rig.Run(t, "copy", rejects, server.IndexURL(index), "--id", "_id.k").Succeeded()
-	require.Equal(t, "{}", server.Sources(index)["a"])
+	require.Equal(t, `{"_id_":{"k":"a"}}`, server.Sources(index)["a"])
+}
+
+func TestAnIDThatAnotherFieldDisplacesIsKept(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	index := server.CreateIndex("docs", "")
+	rig.Run(t, "copy", rig.WriteFile(t, "in", `{"_id":{"$oid":"abc"},"sku":"s1"}`), server.IndexURL(index), "--id", "sku").Succeeded()
+	require.Equal(t, map[string]string{"s1": `{"_id_":{"$oid":"abc"},"sku":"s1"}`}, server.Sources(index))
 }
 
 func TestAMendedRejectGetsTheIDThatItLacked(t *testing.T) {
