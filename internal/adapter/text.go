@@ -93,7 +93,7 @@ func cutExpression(source string) (part textPart, rest string, err error) {
 		}
 		part.shortcut, part.view = parseShortcut(part.source), ViewFor(part.source)
 		strict := strings.ReplaceAll(source[:end], ".string()", ".not_null().string()")
-		part.isText, err = service.NewInterpolatedString(`${! (` + strict + `).type() == "string" }`)
+		part.isText, err = service.NewInterpolatedString(`${! ["string", "bytes"].contains((` + strict + `).type()) }`)
 		return part, source[end+1:], err
 	}
 	return part, "", err
@@ -171,7 +171,7 @@ func (b *BatchText) evaluate(part *textPart, i int) (string, error) {
 		yes, err := isText()
 		missing = err != nil || !yes && value == "null"
 	}
-	if strings.Contains(value, formattedNull) {
+	if strings.Contains(value, formattedNull) && strings.Contains(part.source, ".format(") {
 		body, _ := b.batch[i].AsBytes()
 		missing = missing || !bytes.Contains(body, []byte(formattedNull))
 	}

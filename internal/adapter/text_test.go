@@ -39,6 +39,8 @@ func TestTextIsAsInBenthos(t *testing.T) {
 		`a${!this.n}b${! this."a b".c }`:         "a9007199254740993b}",
 		`${! if true { {"k":"}"}.k } else {1} }`: "}",
 		`${! this.word.string() + "able" }`:      "nullable",
+		`${! this.word.bytes() }`:                "null",
+		`${! "<NIL>".lowercase() }`:              "<nil>",
 		`${! [this.b] }`:                         "[null]",
 		`${! @key | "" }`:                        "",
 		`${{! this.n }} $ {`:                     "${! this.n } $ {",

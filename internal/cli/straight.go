@@ -16,6 +16,8 @@ var (
 	// Bloblang that looks at a message's batch or at which processor failed, or
 	// may do so in another file or in a resource.
 	looksAround = regexp.MustCompile(`batch_(?:index|size)\(|\bfrom(?:_all)?\(|\b(?:from|import)(?:\s|\\[nt])+\\"|error_source_|"resource":|"branch_resources":`)
+	// An interpolation that calls or computes may tell a number from its JSON.
+	computes    = regexp.MustCompile(`\$\{![^}]*[^\w\s.@"\\|}]`)
 	seesBatches = regexp.MustCompile(`"(?:processors|check)":`)
 )
 
@@ -35,7 +37,7 @@ func (t *configTree) isStraight() bool {
 
 // lastProcessor is the path of the processor after which only bytes are wanted, or nil.
 func (t *configTree) lastProcessor() []string {
-	if output := t.root.Get("output"); !takesAnyBatch(output) || seesBatches.MatchString(output.Raw) {
+	if output := t.root.Get("output"); !takesAnyBatch(output) || seesBatches.MatchString(output.Raw) || computes.MatchString(output.Raw) {
 		return nil
 	}
 	return []string{"pipeline", "processors", strconv.Itoa(len(t.processors()) - 1)}

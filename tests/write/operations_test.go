@@ -202,3 +202,15 @@ func TestDocumentsThatReplaceOthersAreToldOf(t *testing.T) {
 	dump := `{"_index":"a","_id":"x","_source":{}}` + "\n" + `{"_index":"b","_id":"x","_source":{}}`
 	f.run(dump, f.output()).Succeeded("several indices go into one")
 }
+
+func TestTheOutputSeesAMappingsNumbersAsTheyAre(t *testing.T) {
+	f := newFixture(t)
+	f.run(`{"n":31}`, f.output(`id: '${! "%.2f".format(this.n) }'`)+"\npipeline: {processors: [mapping: root.n = this.n / 10]}").Succeeded()
+	f.requireStored(map[string]string{"3.10": `{"n":3.1}`})
+}
+
+func TestAnAnswerToTheLastRefreshIsNotWaitedFor(t *testing.T) {
+	f := newFixture(t, rig.When(rig.Endpoint("_refresh"), rig.Answer(200, "{}")))
+	f.run(`{}`, f.output("refresh: at_end")).Succeeded()
+	require.Len(t, f.proxy.Requests(rig.Endpoint("_refresh")), 1)
+}
