@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -34,7 +35,10 @@ func checkConfigs(c *cli.Context, env *service.Environment, piped pipedFiles) er
 		patterns = slices.Concat(patterns, []string{level.String("config")}, level.StringSlice("resources"))
 		for _, setting := range level.StringSlice("set") {
 			path, value, _ := strings.Cut(setting, "=")
-			check("--set "+path, settingAsYAML(path, value))
+			// Benthos makes a list of one value where it needs one.
+			if inList := settingAsYAML(path+".0", value); len(checkSecretFields(env, inList)) > 0 {
+				check("--set "+path, settingAsYAML(path, value))
+			}
 		}
 	}
 	for _, path := range configFiles(patterns) {
@@ -49,7 +53,11 @@ func checkConfigs(c *cli.Context, env *service.Environment, piped pipedFiles) er
 
 func settingAsYAML(path, value string) (text string) {
 	for depth, key := range strings.Split(path, ".") {
-		text += "\n" + strings.Repeat(" ", depth) + key + ":"
+		step := key + ":"
+		if _, err := strconv.Atoi(key); err == nil {
+			step = "-"
+		}
+		text += "\n" + strings.Repeat(" ", depth) + step
 	}
 	return text[1:] + " " + value
 }

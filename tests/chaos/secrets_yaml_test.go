@@ -74,6 +74,9 @@ func TestSecretsAreCheckedWhereverAConfigComesFrom(t *testing.T) {
 		require.NotContains(t, result.Failed("quotes").Stderr, "Zq7Xk2")
 	}
 	rig.Command{Args: []string{"run", "/dev/stdin"}, Stdin: strings.NewReader(sound)}.Run(t).Succeeded()
+	for _, field := range []string{"urls", "urls.0"} {
+		rig.Run(t, "run", "--set", "output.elasticsearch_request."+field+"="+url, main).Succeeded()
+	}
 }
 
 func TestASecretThatIsWrittenAsAdvisedArrivesWhole(t *testing.T) {
