@@ -77,34 +77,41 @@ func (r *Reporter) rejected(rejection *Rejection) {
 	case logged == loggedRejections+1:
 		r.res.Logger().Warn("Further rejections are counted, not logged")
 	}
-	if !r.Handled() {
+	if fate := r.fate(rejection); fate != job.Handled {
 		r.endedRun.Store(true)
-		r.endRun(&unhandledError{rejection.Error()})
+		r.endRun(&unhandledError{rejection.Error(), fate == job.Replayed})
 	}
 }
 
 // Handled reports whether a message that this output fails is left to something
 // above it: a fallback, or the host of a run that has no supervisor.
-func (r *Reporter) Handled() bool { return r.fate() == job.Handled }
+func (r *Reporter) Handled(failure error) bool { return r.fate(failure) == job.Handled }
 
-func (r *Reporter) fate() job.Fate {
+func (r *Reporter) fate(failure error) job.Fate {
 	if s, supervised := r.job.Supervision(); supervised {
-		return s.Fate(ManagerOf(r.res).Path())
+		return s.Fate(ManagerOf(r.res).Path(), failure.Error())
 	}
 	return job.Handled
 }
 
 func (r *Reporter) endRun(cause error) {
 	r.job.Fail(cause)
-	if r.fate() == job.Replayed {
+	if r.fate(cause) == job.Replayed {
 		r.job.Strand()
 	}
 }
 
-type unhandledError struct{ rejection string }
+type unhandledError struct {
+	rejection string
+	replayed  bool
+}
 
 func (e *unhandledError) Error() string {
-	return "a message was rejected, and no fallback output took it: " + e.rejection
+	remedy := ""
+	if e.replayed {
+		remedy = " (a retry, a fan_out broker or a retrying switch passes no failure up: put the fallback inside it)"
+	}
+	return "a message was rejected, and no fallback output took it" + remedy + ": " + e.rejection
 }
 
 // memberError is one message's error that also unwraps to its batch's. The

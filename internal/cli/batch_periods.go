@@ -15,14 +15,14 @@ const lastBatchPeriod = "1s"
 // acknowledgements, and the batcher for more messages, so the run would hang.
 func endPartialBatches(conf *service.ParsedConfig) {
 	ends := false
-	walkComponents(conf, func(name string, fields *yaml.Node) {
-		ends = ends || hasEnd(name, fields)
+	walkComponents(conf, func(key, fields *yaml.Node) {
+		ends = ends || hasEnd(key.Value, fields)
 	}, "input", "input_resources")
 	if !ends {
 		return
 	}
-	walkComponents(conf, func(name string, policy *yaml.Node) {
-		if name != "batching" && name != "policy" ||
+	walkComponents(conf, func(key, policy *yaml.Node) {
+		if key.Value != "batching" && key.Value != "policy" ||
 			!slices.ContainsFunc([]string{"count", "byte_size", "check"}, func(trigger string) bool { return isSet(member(policy, trigger)) }) {
 			return
 		}
@@ -65,7 +65,7 @@ func member(mapping *yaml.Node, key string) *yaml.Node {
 
 // walkComponents visits each key of the sections. Inside our own components,
 // whose fields hold the user's queries and mappings, it enters only the child output.
-func walkComponents(conf *service.ParsedConfig, visit func(key string, value *yaml.Node), sections ...string) {
+func walkComponents(conf *service.ParsedConfig, visit func(key, value *yaml.Node), sections ...string) {
 	var walk func(any)
 	walk = func(section any) {
 		switch node := section.(type) {
@@ -76,8 +76,8 @@ func walkComponents(conf *service.ParsedConfig, visit func(key string, value *ya
 		case *yaml.Node:
 			for i, child := range node.Content {
 				if node.Kind == yaml.MappingNode && i%2 == 1 {
-					key := node.Content[i-1].Value
-					if visit(key, child); slices.Contains(ownOutputs, key) {
+					key := node.Content[i-1]
+					if visit(key, child); slices.Contains(ownOutputs, key.Value) {
 						child = member(child, "results")
 					}
 				}

@@ -62,12 +62,14 @@ func TestTheFateOfAFailedMessage(t *testing.T) {
 		{`{"fallback":[{},{}]}`, "output.fallback.0", job.Handled},
 		{`{"fallback":[{},{}]}`, "output.fallback.1", job.Returned},
 		{`{"fallback":[{"fallback":[{}]},{}]}`, "output.fallback.0.fallback.0", job.Handled},
-		{`{"drop_on":{"output":{}}}`, "output.drop_on.output", job.Handled},
+		{`{"drop_on":{"error":"true","output":{}}}`, "output.drop_on.output", job.Handled},
+		{`{"drop_on":{"error_patterns":["conflict"],"output":{}}}`, "output.drop_on.output", job.Handled},
+		{`{"drop_on":{"error_patterns":["^429"],"output":{}}}`, "output.drop_on.output", job.Returned},
 		{`{"broker":{"outputs":[{"fallback":[{},{}]},{}]}}`, "output.broker.outputs.0.fallback.0", job.Handled},
 		{`{"fallback":[{"broker":{"outputs":[{},{}]}},{}]}`, "output.fallback.0.broker.outputs.0", job.Replayed},
 		{`{"fallback":[{"broker":{"pattern":"greedy","outputs":[{},{}]}},{}]}`, "output.fallback.0.broker.outputs.0", job.Handled},
 		{`{"fallback":[{"retry":{"output":{}}},{}]}`, "output.fallback.0.retry.output", job.Replayed},
-		{`{"fallback":[{"retry":{"max_retries":"2","output":{}}},{}]}`, "output.fallback.0.retry.output", job.Handled},
+		{`{"fallback":[{"retry":{"max_retries":"2","output":{}}},{}]}`, "output.fallback.0.retry.output", job.Replayed},
 		{`{"retry":{"max_retries":"2","output":{}}}`, "output.retry.output", job.Replayed},
 		{`{"retry":{"output":{"resource":"r"}}}`, "output_resources", job.Replayed},
 		{`{"resource":"r"}`, "output_resources", job.Returned},
@@ -75,7 +77,7 @@ func TestTheFateOfAFailedMessage(t *testing.T) {
 		{`{"resource":"r"}`, "output_resources.fallback.1", job.Returned},
 		{`{"fallback":[{"resource":"r"},{}]}`, "output_resources", job.Handled},
 	} {
-		tree := newConfigTree(gjson.Parse(`{"output":` + c.output + `,"output_resources":[{"drop":{}},{"fallback":[{},{}]}]}`))
-		require.Equal(t, c.want, tree.fate(strings.Split(c.path, ".")), "%s at %s", c.output, c.path)
+		tree := configTree{gjson.Parse(`{"output":` + c.output + `,"output_resources":[{"drop":{}},{"fallback":[{},{}]}]}`)}
+		require.Equal(t, c.want, tree.fate(strings.Split(c.path, "."), "409 conflict"), "%s at %s", c.output, c.path)
 	}
 }

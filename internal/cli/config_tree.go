@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +22,7 @@ var ownOutputs = []string{"elasticsearch", "elasticsearch_request", "document_fi
 // surrounds it, and stock inputs replay a rejected message for ever, so whether
 // a rejection ends the run is decided from here.
 type configTree struct {
-	root         gjson.Result
-	resourceFate job.Fate // the best of any `resource` output
+	root gjson.Result
 }
 
 func readConfigTree(conf *service.ParsedConfig) (*configTree, error) {
@@ -36,15 +36,7 @@ func readConfigTree(conf *service.ParsedConfig) (*configTree, error) {
 		sections[name] = plainValue(&node)
 	}
 	text, err := json.Marshal(sections)
-	return newConfigTree(gjson.ParseBytes(text)), err
-}
-
-func newConfigTree(root gjson.Result) *configTree {
-	tree := &configTree{root: root, resourceFate: job.Handled}
-	if root.Get("output").IsObject() {
-		tree.resourceFate = tree.bestResourceFate([]string{"output"})
-	}
-	return tree
+	return &configTree{gjson.ParseBytes(text)}, err
 }
 
 // plainValue is node with every scalar as a string, which JSON can always hold.
@@ -77,23 +69,26 @@ func (t *configTree) at(path []string) gjson.Result {
 	return t.root.Get(strings.Join(path, "."))
 }
 
-func (t *configTree) bestResourceFate(path []string) (best job.Fate) {
+// bestResourceFate is the best fate at any `resource` output from path down.
+func (t *configTree) bestResourceFate(path []string, reason string) (best job.Fate) {
 	if path[len(path)-1] == "resource" {
-		return t.fate(path)
+		return t.fate(path, reason)
 	}
 	if node := t.at(path); node.IsObject() || node.IsArray() {
 		for key := range node.ForEach {
-			best = max(best, t.bestResourceFate(append(slices.Clone(path), gjson.Escape(key.String()))))
+			best = max(best, t.bestResourceFate(append(slices.Clone(path), gjson.Escape(key.String())), reason))
 		}
 	}
 	return best
 }
 
 // fate is what the outputs around the one at path do with a message that it fails.
-func (t *configTree) fate(path []string) job.Fate {
+func (t *configTree) fate(path []string, reason string) job.Fate {
 	fate := job.Returned
 	if len(path) > 0 && path[0] == outputResources {
-		fate = t.resourceFate
+		if fate = job.Handled; t.root.Get("output").IsObject() { // streams mode has none
+			fate = t.bestResourceFate([]string{"output"}, reason)
+		}
 	}
 	for i := 1; i < len(path)-1; i++ {
 		switch wrapper := t.at(path[:i+1]); path[i] {
@@ -102,18 +97,18 @@ func (t *configTree) fate(path []string) job.Fate {
 				fate = job.Handled
 			}
 		case "drop_on":
-			fate = job.Handled
+			if wrapper.Get("error").Bool() || slices.ContainsFunc(wrapper.Get("error_patterns").Array(), func(pattern gjson.Result) bool {
+				matches, _ := regexp.MatchString(pattern.Str, reason) // Benthos has compiled it
+				return matches
+			}) {
+				fate = job.Handled
+			}
 		case "broker":
-			pattern := wrapper.Get("pattern").Str
-			fansOut := pattern == "" || pattern == "fan_out" || pattern == "fan_out_sequential"
-			if fansOut && len(wrapper.Get("outputs").Array()) > 1 {
+			if slices.Contains([]string{"", "fan_out", "fan_out_sequential"}, wrapper.Get("pattern").Str) {
 				fate = job.Replayed
 			}
 		case "retry":
-			givesUp := wrapper.Get("max_retries").Int() > 0 || wrapper.Get("backoff.max_elapsed_time").Exists()
-			if !givesUp || fate != job.Handled {
-				fate = job.Replayed
-			}
+			fate = job.Replayed
 		case "switch":
 			if wrapper.Get("retry_until_success").Bool() {
 				fate = job.Replayed

@@ -47,6 +47,7 @@ func (p *userPipeline) noteFlags(c *cli.Context) {
 func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 	keepDatesAsText(conf)
 	endPartialBatches(conf)
+	dropNeedlessRetries(conf)
 	tree, err := readConfigTree(conf)
 	if err != nil {
 		return err

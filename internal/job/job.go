@@ -25,8 +25,8 @@ const (
 // Supervision is what the owner of the process tells a job. A job without it
 // runs inside someone else's build, where a failure stops only the plugin that met it.
 type Supervision struct {
-	// Fate is that of the messages which the output at this config path fails.
-	Fate func(outputPath []string) Fate
+	// Fate is that of the messages which the output at this config path fails for this reason.
+	Fate func(outputPath []string, reason string) Fate
 	// FinalFailures says that every output waits out passing faults itself, so
 	// that inputs need not keep messages ready for a replay.
 	FinalFailures bool

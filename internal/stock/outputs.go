@@ -126,7 +126,7 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 			end++
 		}
 		written, err := o.write(paths[start], batch[start:end])
-		if err != nil && !o.reporter.Handled() {
+		if err != nil && !o.reporter.Handled(err) {
 			return o.reporter.Halt(err)
 		}
 		for i := start + written; i < end; i++ {
