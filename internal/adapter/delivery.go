@@ -56,7 +56,7 @@ func (a attempt) failed(nack error) (again service.MessageBatch, verdict error) 
 		case errors.Is(failure, ErrHalted):
 			return nil, failure
 		case rejected:
-			verdict = cmp.Or(verdict, error(&unhandledError{failure.Error()}))
+			verdict = cmp.Or(verdict, error(&unhandledError{rejection: failure.Error()}))
 		case msg.GetError() != nil:
 			return nil, fmt.Errorf("%w; no output took that message", msg.GetError())
 		default:
@@ -113,6 +113,7 @@ func (in *input) replay(d *delivery, first error) error {
 	attempts := 0
 	return replayPolicy.Do(in.ctx, func() error {
 		if attempts++; attempts > 1 {
+			markReplay(d.messages, attempts)
 			if err := in.offer(d); err != nil {
 				return err
 			}

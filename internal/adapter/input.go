@@ -128,8 +128,8 @@ func (in *input) emit(batch Batch) (err error) {
 			return err
 		}
 	}
-	if supervision, _ := in.job.Supervision(); !supervision.Straight {
-		markOrigins(batch.Messages)
+	if supervision, _ := in.job.Supervision(); !supervision.Straight || !supervision.FinalFailures {
+		markOrigins(batch.Messages, !supervision.FinalFailures)
 	}
 	d, err := in.window.admit(in.ctx, batch)
 	if err != nil {

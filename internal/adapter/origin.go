@@ -2,28 +2,47 @@ package adapter
 
 import (
 	"context"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
-// Origin is shared by all the messages that processors have made of one.
+// Origin is shared by all the messages that processors and replays have made of one.
 type Origin struct {
-	// ID is the MetaID that the input gave it.
+	// ID is the MetaID that the input gave it, if any.
 	ID string
+
+	replayable bool
+	mu         sync.Mutex
+	receipts   []*receipt
 }
 
-type originKey struct{}
+type (
+	originKey struct{}
+	replayKey struct{}
+)
 
-func markOrigins(batch service.MessageBatch) {
+func markOrigins(batch service.MessageBatch, replayable bool) {
+	origins := make([]Origin, len(batch))
 	for i, msg := range batch {
-		if id, found := msg.MetaGet(MetaID); found {
-			batch[i] = msg.WithContext(context.WithValue(msg.Context(), originKey{}, &Origin{id}))
+		origin := &origins[i]
+		if origin.ID, _ = msg.MetaGet(MetaID); origin.ID != "" || replayable {
+			origin.replayable = replayable
+			batch[i] = msg.WithContext(context.WithValue(msg.Context(), originKey{}, origin))
 		}
 	}
 }
 
-// OriginOf returns nil for a message that came with no id, or that nothing could have split.
+// OriginOf returns nil for a message of another project's input, and may for
+// one that nothing could have split or replayed.
 func OriginOf(msg *service.Message) *Origin {
 	origin, _ := msg.Context().Value(originKey{}).(*Origin)
 	return origin
+}
+
+// markReplay tells the messages of one replay from those of any other.
+func markReplay(batch service.MessageBatch, number int) {
+	for i, msg := range batch {
+		batch[i] = msg.WithContext(context.WithValue(msg.Context(), replayKey{}, number))
+	}
 }

@@ -106,7 +106,11 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 		}
 		return nil
 	}
-	failures := o.Write(ctx, batch, turn)
+	write := o.reporter.Take(batch)
+	var failures []error
+	if len(write.Fresh) > 0 {
+		failures = o.Write(ctx, write.Fresh, turn)
+	}
 	failed := false
 	for i, failure := range failures {
 		if _, rejected := errors.AsType[*Rejection](failure); failure != nil && !rejected {
@@ -115,7 +119,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 		failed = failed || failure != nil
 	}
 	turn.finish(failed)
-	return o.reporter.Report(batch, failures)
+	return o.reporter.Report(batch, write.Outcomes(failures))
 }
 
 func isDeadLetter(msg *service.Message) bool {

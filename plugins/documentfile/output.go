@@ -106,10 +106,15 @@ func (o *fileOutput) Connect(context.Context) error {
 }
 
 func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) error {
+	defer o.job.Busy()()
+	write := o.reporter.Take(batch)
+	return o.reporter.Report(batch, write.Outcomes(o.writeMessages(write.Fresh)))
+}
+
+// writeMessages returns why each message failed, or nil for it.
+func (o *fileOutput) writeMessages(batch service.MessageBatch) []error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	defer o.job.Busy()()
-
 	failures := make([]error, len(batch))
 	taken := make([]int, 0, len(batch)) // the message of each record
 	o.records = o.records[:0]
@@ -141,7 +146,7 @@ func (o *fileOutput) WriteBatch(_ context.Context, batch service.MessageBatch) e
 		o.heldBack += written
 		o.job.HeldBack.Store(true)
 	}
-	return o.reporter.Report(batch, failures)
+	return failures
 }
 
 func (o *fileOutput) write() error {

@@ -125,7 +125,7 @@ func rejectOverwritingParts(batch service.MessageBatch, ops []bulk.Op) {
 	first := map[document]*bulk.Op{}
 	for i := range ops {
 		op, origin := &ops[i], adapter.OriginOf(batch[i])
-		if origin == nil || origin.ID != op.ID || op.Action != bulk.Index || op.Outcome == bulk.Rejected {
+		if origin == nil || op.ID == "" || origin.ID != op.ID || op.Action != bulk.Index || op.Outcome == bulk.Rejected {
 			continue
 		}
 		if key := (document{origin, op.Index}); first[key] == nil {
