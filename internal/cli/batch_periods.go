@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -38,25 +39,35 @@ func endPartialBatches(conf *service.ParsedConfig) {
 
 func hasEnd(input string, fields *yaml.Node) bool {
 	switch input {
-	case "document_file", "file", "csv", "stdin":
+	case "document_file", "file", "csv", "stdin", "read_until":
 		return true
 	case "elasticsearch":
-		follow := member(fields, "follow")
-		return follow == nil || follow.Value != "true"
+		return !isTrue(member(fields, "follow"), false)
+	case "eventstore":
+		return !isTrue(member(fields, "follow"), true)
+	case "subprocess":
+		return !isTrue(member(fields, "restart_on_exit"), false)
 	case "generate":
 		return isSet(member(fields, "count"))
 	}
 	return false
 }
 
+func isTrue(value *yaml.Node, byDefault bool) bool {
+	if value != nil {
+		_ = value.Decode(&byDefault) // Benthos refuses a malformed one itself
+	}
+	return byDefault
+}
+
 func isSet(value *yaml.Node) bool { return value != nil && value.Value != "" && value.Value != "0" }
 
 // member is the value of a mapping's key, or nil.
 func member(mapping *yaml.Node, key string) *yaml.Node {
-	if mapping.Kind == yaml.MappingNode {
+	if mapping != nil && mapping.Kind == yaml.MappingNode {
 		for pair := range slices.Chunk(mapping.Content, 2) {
 			if pair[0].Value == key {
-				return pair[1]
+				return cmp.Or(pair[1].Alias, pair[1])
 			}
 		}
 	}

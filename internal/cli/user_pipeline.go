@@ -49,6 +49,9 @@ func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 	endPartialBatches(conf)
 	dropNeedlessRetries(conf)
 	tree, err := readConfigTree(conf)
+	if err == nil {
+		err = checkBuffer(conf, tree)
+	}
 	if err != nil {
 		return err
 	}

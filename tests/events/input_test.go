@@ -205,3 +205,25 @@ func TestAServerThatNeverAnswersFailsWithinTenSeconds(t *testing.T) {
 	toStdout(t, db.URL()).Run(t).Failed(db.Hosts(), "cannot be reached", "connection refused")
 	assert.Less(t, time.Since(began), 10*time.Second)
 }
+
+func TestALastPartialBatchOfAStockOutputEnds(t *testing.T) {
+	t.Parallel()
+	db := startDB(t, standin.Options{})
+	db.Append("a", numbered(0, 2)...)
+	const output = "output: {broker: {outputs: [{stdout: {}}], batching: {count: 100}}}"
+	assert.Equal(t, payloads(0, 2), lines(rig.RunPipeline(t, inputYAML(db.URL(), toHead)+output).Succeeded().Stdout))
+	until := fmt.Sprintf("input: {read_until: {check: this.n == 0, input: {eventstore: {connection_string: %q}}}}\n", db.URL())
+	assert.Contains(t, rig.RunPipeline(t, until+output).Succeeded().Stdout, `{"n":0}`)
+}
+
+func TestAPositionIsNotKeptBehindAMemoryBuffer(t *testing.T) {
+	t.Parallel()
+	db, checkpoint := startDB(t, standin.Options{}), newCheckpoint(t)
+	db.Append("a", numbered(0, 2)...)
+	const rest = "buffer: {memory: {}}\noutput: {stdout: {}}"
+	for _, input := range []string{inputYAML(db.URL(), toHead, checkpoint.field()), inputYAML(db.URL(), "group: g")} {
+		assert.Empty(t, rig.RunPipeline(t, input+rest).Failed("remove the buffer").Stdout)
+	}
+	assert.NoFileExists(t, string(checkpoint))
+	assert.Len(t, lines(rig.RunPipeline(t, inputYAML(db.URL(), toHead, "checkpoint: {file: ''}")+rest).Succeeded().Stdout), 2)
+}
