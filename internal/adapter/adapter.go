@@ -22,6 +22,8 @@ const (
 	MetaOptions = "_options"
 	// MetaLifted lists, with commas, the fields of a document that are its metadata, and which an index refuses.
 	MetaLifted = "_lifted"
+	// MetaColumns lists, with commas, the metadata that a file of plain documents gets as fields, such as what was taken out of a table's rows.
+	MetaColumns = "_columns"
 	// MetaIDField is on a message that lacks its id, and says where that should have come from.
 	MetaIDField = "_id_field"
 	// MetaFallbackError is where Benthos's fallback output puts an error's text.

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"strings"
 
@@ -54,7 +55,11 @@ func (p copyPlan) fileOutput() section {
 	if p.flags.Bool("follow") || p.flags.String("checkpoint") != "" {
 		mode = "create"
 	}
-	return section{"document_file": section{"path": p.target.text, "format": p.writeFormat(), "mode": mode}}
+	output := section{"document_file": section{"path": p.target.text, "format": p.writeFormat(), "mode": mode}}
+	if p.source.kind == eventsEndpoint { // without their ids, events would be doubled by a load
+		output["processors"] = []section{{"mapping": fmt.Sprintf("meta %s = %q", adapter.MetaColumns, adapter.MetaID)}}
+	}
+	return output
 }
 
 // readFormat is the source file's. Between two files, --format is the target's.

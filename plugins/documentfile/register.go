@@ -13,8 +13,6 @@ import (
 const (
 	componentName = "document_file"
 	fieldFormat   = "format"
-	// metaColumns lets the output put back what the input took out of a table's rows.
-	metaColumns = "_columns"
 )
 
 // Register adds both components to env.
@@ -56,6 +54,6 @@ func metadataOf(meta *format.Meta) [9]metadataField {
 		{adapter.MetaOptions, &meta.Options},
 		{adapter.MetaLifted, &meta.Lifted},
 		{adapter.MetaIDField, &meta.IDField},
-		{metaColumns, &meta.Columns},
+		{adapter.MetaColumns, &meta.Columns},
 	}
 }

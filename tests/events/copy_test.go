@@ -108,3 +108,17 @@ func TestCopyRefusesWhatDoesNotApplyToEvents(t *testing.T) {
 		rig.Run(t, append([]string{"copy"}, args...)...).Failed(want)
 	}
 }
+
+func TestLoadingAFileOfEventsDoublesNone(t *testing.T) {
+	t.Parallel()
+	db, server := startDB(t, standin.Options{}), rig.NewServer(t)
+	db.Append("a", append(numbered(0, 2), standin.Event{Type: "Big", Data: `{"z":1.10,"n":9007199254740993}`})...)
+	for name, target := range map[string]string{"events.csv": server.CreateIndex("table", ""), "events.jsonl": server.Name("events")} {
+		rig.Run(t, "copy", db.URL(), server.IndexURL(target)).Succeeded()
+		path := filepath.Join(t.TempDir(), name)
+		rig.Run(t, "copy", db.URL(), path).Succeeded()
+		assert.Contains(t, rig.ReadFile(t, path), "1.10")
+		rig.Run(t, "copy", path, server.IndexURL(target)).Succeeded()
+		assert.Equal(t, 3, server.Count(target), name)
+	}
+}
