@@ -1,6 +1,9 @@
 package adapter
 
 import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -120,6 +123,15 @@ func (f *Fields) Text(path ...string) *Text {
 		f.err = err
 	}
 	return text
+}
+
+// TLS reads the block `tls`. Benthos takes any text for authorities, and then trusts nobody.
+func (f *Fields) TLS() *tls.Config {
+	conf := read(f, f.conf.FieldTLS, []string{"tls"})
+	if conf != nil && !conf.InsecureSkipVerify && conf.RootCAs.Equal(x509.NewCertPool()) {
+		f.note([]string{"tls"}, fmt.Errorf("%s holds no certificate in PEM form", cmp.Or(f.String("tls", "root_cas_file"), "root_cas")))
+	}
+	return conf
 }
 
 // JSON reads a field of any type, written in YAML or as a string of JSON. It

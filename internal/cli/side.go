@@ -140,7 +140,11 @@ func (s side) connection(c *cli.Context, address *url.URL) (section, error) {
 		if !ok || !httpguts.ValidHeaderFieldName(name) {
 			return nil, fmt.Errorf("--%s takes 'NAME: VALUE'", s.flag("header"))
 		}
-		headers[name] = secret{strings.TrimSpace(value), s.variable("header-" + name)}
+		given := secret{strings.TrimSpace(value), s.variable("header-" + name)}
+		if earlier, repeated := headers[name]; repeated && earlier != given {
+			return nil, fmt.Errorf("--%s, with its variable, gives %q twice: write its values as one, with commas between", s.flag("header"), name)
+		}
+		headers[name] = given
 	}
 	addUnlessEmpty(fields, "aws", aws)
 	addUnlessEmpty(fields, "headers", headers)

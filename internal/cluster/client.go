@@ -53,7 +53,7 @@ func New(conf Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	header := http.Header{"Accept": {JSON}}
+	header := http.Header{}
 	for name, value := range conf.Headers {
 		if !httpguts.ValidHeaderFieldName(name) { // not quoted, as a mistyped header has its value there
 			return nil, errors.New("headers: a name has a character that no header's name may hold")
@@ -61,8 +61,12 @@ func New(conf Config) (*Client, error) {
 		if !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("headers: %q has a character that no header may hold", name)
 		}
+		if earlier := header.Get(name); earlier != "" && earlier != value {
+			return nil, fmt.Errorf("headers: %q is given twice: write its values as one, with commas between", name)
+		}
 		header.Set(name, value)
 	}
+	header.Set("Accept", cmp.Or(header.Get("Accept"), JSON))
 	if !httpguts.ValidHeaderFieldValue(conf.authorization(nodes[0])) {
 		return nil, errors.New("the API key or bearer token has a character that no header may hold")
 	}
@@ -173,7 +177,9 @@ func (c *Client) send(ctx context.Context, req Request) (Response, error) {
 		return Response{}, fmt.Errorf("%v: %w", req, err)
 	}
 	httpReply, err := c.pool.Perform(httpReq)
-	if err != nil {
+	if unavailable, ok := errors.AsType[unavailableError](err); ok {
+		httpReply = unavailable.reply
+	} else if err != nil {
 		return Response{}, networkError(req, err, connected.Load())
 	}
 	defer httpReply.Body.Close()

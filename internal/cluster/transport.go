@@ -84,5 +84,13 @@ func (r *nodeRouter) RoundTrip(original *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s://%s: %w", node.Scheme, node.Host, err)
 	}
+	if reply.StatusCode >= http.StatusBadGateway && reply.StatusCode <= http.StatusGatewayTimeout {
+		return nil, unavailableError{reply}
+	}
 	return reply, nil
 }
+
+// unavailableError carries a reply past the pool, which avoids a node only after an error.
+type unavailableError struct{ reply *http.Response }
+
+func (e unavailableError) Error() string { return e.reply.Status }

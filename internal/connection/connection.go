@@ -86,6 +86,7 @@ func NewClient(parsed *service.ParsedConfig, res *service.Resources) (*cluster.C
 		APIKey:        fields.String("api_key"),
 		BearerToken:   fields.String("bearer_token"),
 		CAFingerprint: fields.String("ca_fingerprint"),
+		TLS:           fields.TLS(),
 		Headers:       fields.StringMap("headers"),
 		Compress:      fields.Bool("compress"),
 		Timeout:       fields.Duration("timeout"),
@@ -111,10 +112,9 @@ func NewClient(parsed *service.ParsedConfig, res *service.Resources) (*cluster.C
 			RoleExternalID: fields.String("aws", "credentials", "role_external_id"),
 		}
 	}
-	var tlsErr, retryErr error
-	conf.TLS, tlsErr = parsed.FieldTLS("tls")
+	var retryErr error
 	conf.Retry, retryErr = adapter.RetryPolicy(parsed, res)
-	if err := errors.Join(fields.Err(), tlsErr, retryErr); err != nil {
+	if err := errors.Join(fields.Err(), retryErr); err != nil {
 		return nil, err
 	}
 	client, err := cluster.New(conf)

@@ -131,6 +131,11 @@ func clientConfig(scheme, hosts, options string) (*esdb.Configuration, error) {
 	}
 	config, err := esdb.ParseConnectionString(scheme + "://" + hosts + "?" + query.Encode())
 	if err != nil {
+		for name := range query {
+			if strings.EqualFold(name, "tlsCaFile") && err.Error() == "failed to append certificate file" {
+				err = fmt.Errorf("%s holds no certificate in PEM form", query.Get(name))
+			}
+		}
 		return nil, err
 	}
 	if err := config.Validate(); err != nil {

@@ -64,9 +64,8 @@ func readNodes(conf *service.ParsedConfig) (*nodes, error) {
 	if err != nil {
 		return nil, fmt.Errorf("url: %w", err)
 	}
-	given, urlErr := redis.ParseURL(address.String())
-	tlsConfig, tlsErr := conf.FieldTLS("tls")
-	if err := errors.Join(urlErr, tlsErr); err != nil {
+	given, err := redis.ParseURL(address.String())
+	if err != nil {
 		return nil, err
 	}
 	n := &nodes{clients: map[string]*redis.Client{}, options: redis.Options{
@@ -85,7 +84,7 @@ func readNodes(conf *service.ParsedConfig) (*nodes, error) {
 	}}
 	n.options.Username, n.options.Password = Credentials(address, fields.String("username"), fields.String("password"))
 	if given.TLSConfig != nil || fields.Bool("tls", "enabled") {
-		n.options.TLSConfig = cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12})
+		n.options.TLSConfig = cmp.Or(fields.TLS(), &tls.Config{MinVersion: tls.VersionTLS12})
 		// A cluster names its nodes by IP address, which their certificates seldom hold.
 		n.options.TLSConfig.ServerName = address.Hostname()
 	}

@@ -136,6 +136,34 @@ func TestFailover(t *testing.T) {
 	f.requireStored(f.copy(dead.URL, nil, "--target-nodes", dying.URL+","+healthy.URL))
 }
 
+func TestANodeThatAnswers503IsAvoided(t *testing.T) {
+	f := newFixture(t)
+	unavailable, healthy := rig.NewProxy(t, f.URL, rig.Status(503)), rig.NewProxy(t, f.URL)
+	rig.RunPipeline(t, fmt.Sprintf(`
+input: {generate: {count: 20, interval: '', mapping: 'root = {}'}}
+output: {elasticsearch: {index: %s, urls: [%q, %q], api: single, concurrency: 1, backoff: {initial_interval: 1ms}}}`, f.index, unavailable.URL, healthy.URL)).Succeeded()
+	require.Len(t, unavailable.Requests(func(*rig.Request) bool { return true }), 1)
+}
+
+func TestAuthoritiesWithNoCertificateAreRefused(t *testing.T) {
+	f, file := newFixture(t), rig.WriteFile(t, "ca.pem", "not PEM")
+	address := strings.TrimPrefix(rig.NewProxy(t, f.URL).URL, "http://")
+	for _, args := range [][]string{
+		{"-", "https://" + address + "/a", "--target-ca"},
+		{"-", "rediss://" + address, "--target-ca"},
+		{"esdb://" + address, "-", "--source-ca"},
+	} {
+		rig.Run(t, "copy", args[0], args[1], args[2], file).Failed(file + " holds no certificate")
+	}
+}
+
+func TestAHeaderWithTwoValuesIsRefused(t *testing.T) {
+	f := newFixture(t)
+	for _, second := range []string{"X-Tag: b", "x-tag: b"} {
+		f.copy(f.URL, nil, "--target-header", "X-Tag: a", "--target-header", second).Failed("twice")
+	}
+}
+
 func TestAServerThatIsSilentAtTheStartFailsWithinTenSeconds(t *testing.T) {
 	t.Parallel()
 	for _, down := range []bool{true, false} {
