@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -25,6 +26,13 @@ type Rejection struct {
 // operationMark cannot occur inside the JSON that follows it, where quotes are escaped.
 const operationMark = ` {"rejected":`
 
+// ActionRequest marks a message that was meant for some call of the user's.
+// No output that takes its operation from the metadata will store it.
+const ActionRequest = "elasticsearch_request"
+
+// plainMarks stand for the operations that would tell a reader nothing.
+var plainMarks = map[string]string{`{}`: " [rejected]", `{"action":"` + ActionRequest + `"}`: " [request rejected]"}
+
 func (r *Rejection) Error() string {
 	operation, err := json.Marshal(r)
 	if err != nil { // the options, which a user's metadata may hold, are not JSON
@@ -32,11 +40,19 @@ func (r *Rejection) Error() string {
 		plain.Options = nil
 		return plain.Error()
 	}
+	if mark, plain := plainMarks[string(operation)]; plain {
+		return r.Reason + mark
+	}
 	return r.Reason + operationMark + string(operation) + "}"
 }
 
 // ParseRejection reads the text of a Rejection, and reports whether it was one.
 func ParseRejection(text string) (*Rejection, bool) {
+	for operation, mark := range plainMarks {
+		if reason, plain := strings.CutSuffix(text, mark); plain {
+			text = reason + operationMark + operation + "}"
+		}
+	}
 	at := strings.LastIndex(text, operationMark)
 	if at < 0 {
 		return nil, false
@@ -54,7 +70,9 @@ func Reject(msg *service.Message, reason error) *Rejection {
 	r := &Rejection{Reason: reason.Error()}
 	r.Action, _ = msg.MetaGet(MetaAction)
 	r.Index, _ = msg.MetaGet(MetaIndex)
-	r.ID, _ = msg.MetaGet(MetaID)
+	if !errors.Is(reason, ErrSplitMessage) { // whose dead letter needs an id of its own
+		r.ID, _ = msg.MetaGet(MetaID)
+	}
 	r.IDField, _ = msg.MetaGet(MetaIDField)
 	r.Routing, _ = msg.MetaGet(MetaRouting)
 	if options, ok := msg.MetaGet(MetaOptions); ok {

@@ -113,24 +113,12 @@ func (o *operations) missingID(msg *service.Message) error {
 	return nil
 }
 
-var errSplitMessage = errors.New("a processor made several documents of one message, and under its _id they would overwrite each other: " +
-	"give each its own, as with id: ${! @_id }-${! this.line }")
+var errSplitMessage = fmt.Errorf("%w: give each its own, as with id: ${! @_id }-${! this.line }", adapter.ErrSplitMessage)
 
-// rejectOverwritingParts keeps an inherited id from losing the parts of a split message.
 func rejectOverwritingParts(batch service.MessageBatch, ops []bulk.Op) {
-	type document struct {
-		origin *adapter.Origin
-		index  string
-	}
-	first := map[document]*bulk.Op{}
+	var parts adapter.Parts
 	for i := range ops {
-		op, origin := &ops[i], adapter.OriginOf(batch[i])
-		if origin == nil || op.ID == "" || origin.ID != op.ID || op.Action != bulk.Index || op.Outcome == bulk.Rejected {
-			continue
-		}
-		if key := (document{origin, op.Index}); first[key] == nil {
-			first[key] = op
-		} else if !bytes.Equal(first[key].Body, op.Body) {
+		if op := &ops[i]; op.Action == bulk.Index && op.Outcome != bulk.Rejected && parts.Overwrites(batch[i], op.Index, op.ID, op.Body) {
 			op.ID = "" // so that its dead letter gets one of its own
 			op.Reject(errSplitMessage)
 		}

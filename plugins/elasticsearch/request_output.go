@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
+	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/request"
 )
 
@@ -49,7 +50,7 @@ func (o *requestOutput) Write(ctx context.Context, batch service.MessageBatch, t
 		case unconfirmed != nil:
 			failures[i] = unconfirmed
 		case rejected != nil:
-			failures[i] = adapter.Reject(batch[i], rejected)
+			failures[i] = rejectRequest(batch[i], rejected)
 		case slices.ContainsFunc(messages[i].Operations, func(op *request.Operation) bool { return !op.AlreadySo }):
 			written++
 		default:
@@ -64,4 +65,13 @@ func (o *requestOutput) Write(ctx context.Context, batch service.MessageBatch, t
 		return slices.Repeat([]error{err}, len(batch))
 	}
 	return failures
+}
+
+// rejectRequest keeps a dead letter from passing for a document to store under any id.
+func rejectRequest(msg *service.Message, reason error) *adapter.Rejection {
+	rejection := adapter.Reject(msg, reason)
+	if action := bulk.Action(rejection.Action); action == "" || action == bulk.Index || action == bulk.Create {
+		rejection.Action = adapter.ActionRequest
+	}
+	return rejection
 }

@@ -3,8 +3,10 @@ package elasticsearch
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+	"golang.org/x/time/rate"
 
 	"github.com/esferry/esferry/internal/adapter"
 )
@@ -19,13 +21,14 @@ func registerRequestProcessor(env *service.Environment) error {
 	return env.RegisterBatchProcessor(requestName, requestProcessorSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
 			requester, err := newRequester(conf, res, adapter.ReadFields(conf).Count(adapter.FieldBatching, "count"))
-			return &requestProcessor{requester, res}, err
+			return &requestProcessor{requester: requester, res: res, warnings: rate.Sometimes{First: 100, Interval: time.Minute}}, err
 		})
 }
 
 type requestProcessor struct {
 	*requester
-	res *service.Resources
+	res      *service.Resources
+	warnings rate.Sometimes
 }
 
 func (p *requestProcessor) ProcessBatch(ctx context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
@@ -47,6 +50,9 @@ func (p *requestProcessor) ProcessBatch(ctx context.Context, batch service.Messa
 			msg.MetaSetMut(metaStatus, m.Operations[0].Status)
 		}
 		rejected, unconfirmed := pending.Outcome(m)
+		if rejected != nil && msg.GetError() == nil { // an earlier processor has told of its own
+			p.warnings.Do(func() { p.res.Logger().Warnf("Failed: %.2000s", rejected) })
+		}
 		if stopped = cmp.Or(stopped, unconfirmed); rejected != nil || unconfirmed != nil {
 			msg.SetError(cmp.Or(rejected, unconfirmed))
 		} else {

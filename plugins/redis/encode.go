@@ -84,6 +84,7 @@ type batchEncoder struct {
 	*encoder
 	batch                service.MessageBatch
 	keys, values, scores *adapter.BatchText
+	parts                adapter.Parts
 
 	// Most messages take one short command, and share these instead of allocating their own.
 	args     []any
@@ -127,7 +128,14 @@ func (b *batchEncoder) commandsAt(i int, key string) ([][]any, error) {
 		member, err := b.values.At(i)
 		return b.single(b.remover, key, member), err
 	case action == "", action == "index", action == "create", action == "upsert" && b.name == hset && !b.replace:
-		commands, err := b.store(i, key)
+		value, err := b.valueAt(i)
+		if err != nil {
+			return nil, err
+		}
+		if action != "upsert" && b.overwritesPart(i, key, value) {
+			return nil, errSplitMessage
+		}
+		commands, err := b.store(i, key, value)
 		if b.expiresApart() {
 			commands = append(commands, []any{"pexpire", key, b.ttlMillis})
 		}
@@ -136,11 +144,17 @@ func (b *batchEncoder) commandsAt(i int, key string) ([][]any, error) {
 	return nil, fmt.Errorf("%s cannot apply a message whose %s is %q, as that is no whole document", b.name, adapter.MetaAction, action)
 }
 
-func (b *batchEncoder) store(i int, key string) ([][]any, error) {
-	value, err := b.valueAt(i)
-	if err != nil {
-		return nil, err
+var errSplitMessage = fmt.Errorf("%w: give each its own key, as with key: ${! @_id }-${! this.line }", adapter.ErrSplitMessage)
+
+func (b *batchEncoder) overwritesPart(i int, key string, value []byte) bool {
+	if b.collects || !b.key.IsEmpty() {
+		return false
 	}
+	id, _ := b.batch[i].MetaGet(adapter.MetaID)
+	return b.parts.Overwrites(b.batch[i], key, id, value)
+}
+
+func (b *batchEncoder) store(i int, key string, value []byte) ([][]any, error) {
 	switch {
 	case b.name == jsonSet:
 		return b.single(jsonSet, key, "$", value), rawjson.Check(value)

@@ -1,12 +1,15 @@
 package redis_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/esferry/esferry/tests/rig"
 )
 
 const (
@@ -139,4 +142,24 @@ func TestSettingsThatCannotWork(t *testing.T) {
 		require.Empty(t, writing(t, s.URL, fields, order).Run(t).Failed(cause).Stdout)
 	}
 	require.Equal(t, "0", s.do("dbsize"))
+}
+
+func TestThePartsOfASplitMessageDoNotOverwriteEachOther(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	dump := rig.WriteFile(t, "dump.jsonl", `{"_index":"i","_id":"o","_source":{"lines":[{"line":1},{"line":2}]}}`)
+	run := func(fields string) rig.Result {
+		s.do("flushall")
+		return rig.RunPipeline(t, fmt.Sprintf(`
+input: {document_file: {paths: [%q]}}
+pipeline: {processors: [{mapping: root = this.lines}, {unarchive: {format: json_array}}]}
+output: {fallback: [{redis: {url: "redis://%s", %s}}, {document_file: {path: "-", format: rejects}}]}`, dump, s.Address, fields))
+	}
+	for _, command := range []string{"set", "hset"} {
+		letter := run("command: " + command).Succeeded("several documents of one message").Stdout
+		require.Contains(t, letter, `"document":{"line":2}`)
+		require.NotContains(t, letter, `"id":"o"`, "a replay must not overwrite the first part")
+	}
+	require.Empty(t, run("command: rpush").Succeeded().Stdout)
+	require.Equal(t, "2", s.do("llen", "i"))
 }
