@@ -231,7 +231,7 @@ func updatePaths(exclude []string) []string {
 	var paths []string
 	for _, path := range exclude {
 		paths = append(paths, "doc."+path, "upsert."+path)
-		if strings.Contains(path, ".") {
+		if strings.Contains(path, ".") && !rawjson.StartsAnywhere(path) {
 			paths = append(paths, path)
 		}
 	}

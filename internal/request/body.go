@@ -141,7 +141,7 @@ func (s *Sender) exclude(values [][]byte, isUpdate bool) {
 		return
 	}
 	if isUpdate {
-		paths = slices.Clone(paths)
+		paths = slices.DeleteFunc(slices.Clone(paths), rawjson.StartsAnywhere)
 		for _, path := range s.conf.Exclude {
 			paths = append(paths, "doc."+path, "upsert."+path)
 		}

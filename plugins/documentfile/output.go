@@ -33,7 +33,7 @@ func outputSpec() *service.ConfigSpec {
 				Example("orders.jsonl.zst"),
 			service.NewStringEnumField(fieldFormat, names(format.Writable())...).
 				Description("`ndjson` is one document a line, `dump` elasticdump's lines, `bulk` the bulk API's NDJSON, and `csv` a table, with tabs if the name ends in `.tsv`. `rejects` keeps failed messages with their reasons, for a `fallback`. The default is `csv` for a name that ends in `.csv` or `.tsv`, and otherwise `ndjson`.").
-				Optional(),
+				Example(string(format.NDJSON)).Optional(),
 			service.NewStringEnumField(fieldMode, modes...).
 				Description("`create` refuses a file that holds data, and `append` adds to it; both sync a message before they acknowledge it. With `replace` the file appears whole when the run has succeeded, and an earlier one stays until then. Where the input has a `checkpoint`, the first two go on with the file that it knows, and `replace` is refused.").
 				Default(string(format.Create)),

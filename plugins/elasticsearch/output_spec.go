@@ -123,6 +123,6 @@ const fieldExclude = "exclude"
 
 func excludeField() *service.ConfigField {
 	return service.NewStringListField(fieldExclude).
-		Description("Fields to leave out of each document, by dotted path. Interpolations still see them.").
+		Description("Fields to leave out of each document, by dotted path. A `*` stands for any text, dots included. Interpolations still see them.").
 		Example([]string{"id", "customer.password"}).Default([]string{}).Advanced()
 }

@@ -37,7 +37,7 @@ func requestSpec() *service.ConfigSpec {
 			service.NewInterpolatedStringField("method").Description("The HTTP method.").Examples("PUT", "DELETE").Default("POST"),
 			service.NewStringField("path").
 				Description("The path on the cluster, with a query if any, as in a URL. Each `{name}` is filled from `params`.").
-				Examples("/orders/_doc/{id}", "/orders/_update_by_query?conflicts=proceed"),
+				Examples("/orders/_doc", "/orders/_doc/{id}", "/orders/_update_by_query?conflicts=proceed"),
 			service.NewInterpolatedStringMapField("params").
 				Description("The value of each `{name}` in `path`. It is escaped, and so stays one piece of text.").
 				Example(map[string]any{"id": "${! this.id }"}).Default(map[string]any{}),

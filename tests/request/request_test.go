@@ -211,3 +211,27 @@ func TestExample(t *testing.T) {
 	require.JSONEq(t, `{"customer":"Ada","tier":"gold"}`, f.Sources(f.index)["1"])
 	require.JSONEq(t, `{"customer":"Bo"}`, f.Sources(f.index)["2"])
 }
+
+func TestADeadLetterIsReplayedAsACallOrNotAtAll(t *testing.T) {
+	f := newFixture(t)
+	f.proxy.Use(rig.When(isCall, rig.First(1, rig.Status(400))))
+	output := f.component("method: PUT, " + byID)
+	result := f.run(`output: {fallback: [`+output+`, {document_file: {path: "-", format: rejects}}]}`, []string{`{"id":"a"}`}).Succeeded("400")
+	require.NotContains(t, result.Stderr, "{")
+
+	rejects := rig.WriteFile(t, "rejects.jsonl", result.Stdout)
+	rig.Run(t, "copy", rejects, f.IndexURL(f.index)).Failed("elasticsearch_request")
+	rig.RunPipeline(t, fmt.Sprintf("input: {document_file: {paths: [%q]}}\noutput: %s", rejects, output)).Succeeded()
+	require.Equal(t, map[string]string{"a": `{"id":"a"}`}, f.Sources(f.index))
+}
+
+func TestTheProcessorLogsAFailedCall(t *testing.T) {
+	f := newFixture(t)
+	f.run(`pipeline: {processors: [`+f.component("path: /INDEX-absent/_search")+"]}\noutput: {drop: {}}", []string{"{}"}).Succeeded("index_not_found_exception")
+}
+
+func TestAWildcardLeavesTheKeysOfAnUpdate(t *testing.T) {
+	f := newFixture(t)
+	require.Empty(t, f.send(`path: /INDEX/_update/a, exclude: ['d*']`, `{"doc":{"d1":1,"n":2},"doc_as_upsert":true}`))
+	require.Equal(t, map[string]string{"a": `{"n":2}`}, f.Sources(f.index))
+}

@@ -68,3 +68,14 @@ func TestAllYAMLPassesLintWithNoVariablesSet(t *testing.T) {
 	require.Contains(t, args, "deploy_kubernetes-deployment.yaml_0.yaml")
 	rig.Command{Args: args, Dir: folder}.Run(t).Succeeded()
 }
+
+func TestWhatCreatePrintsPassesLint(t *testing.T) {
+	t.Parallel()
+	args := []string{"lint"}
+	for _, components := range []string{
+		"eventstore/elasticsearch_request/redis", "document_file//elasticsearch_request", "elasticsearch//document_file", "stdin//elasticsearch",
+	} {
+		args = append(args, rig.WriteFile(t, "created.yaml", rig.Run(t, "create", components).Succeeded().Stdout))
+	}
+	rig.Run(t, args...).Succeeded()
+}
