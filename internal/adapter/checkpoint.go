@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -18,7 +19,10 @@ const FieldCheckpoint = "checkpoint"
 const lastSaveTimeout = 10 * time.Second
 
 // CheckpointField is the `checkpoint` field, the same on every input.
-func CheckpointField() *service.ConfigField {
+func CheckpointField() *service.ConfigField { return checkpointField() }
+
+// checkpointField is built once, as every start pays for parsing its rule.
+var checkpointField = sync.OnceValue(func() *service.ConfigField {
 	return service.NewObjectField(FieldCheckpoint,
 		service.NewStringField("file").
 			Description("The file that keeps the position. Its directory must exist.").
@@ -34,9 +38,10 @@ func CheckpointField() *service.ConfigField {
 			Default("").Advanced(),
 	).Description("Where the input keeps its position, so that the next run goes on from there. The position never passes a message that the output has not confirmed.").
 		LintRule(`let cached = this.cache.or("") != ""
-root = if $cached && this.file.or("") != "" { "set file or cache, not both" } else if $cached != (this.key.or("") != "") { "cache and key go together" }`).
+let keyed = this.key.or("") != ""
+root = if $cached && this.file.or("") != "" { "set file or cache, not both" } else if $cached != $keyed { "cache and key go together" }`).
 		Optional()
-}
+})
 
 // CheckpointConfig is what CheckpointField says. The zero value is no checkpoint.
 type CheckpointConfig struct {

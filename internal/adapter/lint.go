@@ -7,6 +7,12 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 )
 
+// OnDemand wraps a long rule for LintRule, so that it is parsed when a config
+// has its field, and not at every start. A constant argument would be parsed at once.
+func OnDemand(rule string) string {
+	return fmt.Sprintf("let rule = %q\nroot = this.bloblang($rule)", rule)
+}
+
 // Lint holds a field, or with no path the whole config, to the rule that its
 // spec gave to LintRule. The rule must give a list of texts that name their fields.
 func (f *Fields) Lint(rule string, path ...string) {

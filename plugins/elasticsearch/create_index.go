@@ -27,8 +27,8 @@ func createIndexField() *service.ConfigField {
 // definitionField is a part of an index's definition.
 func definitionField(name, description string) *service.ConfigField {
 	return service.NewAnyField(name).Description(description + " YAML, or a string of JSON.").Optional().
-		LintRule(fmt.Sprintf(`let value = if this.type() != "string" { this } else if this.trim() == "" { null } else { this.parse_json().catch("") }
-root = if !["object", "null"].contains($value.type()) { "%s must be an object, in YAML or as a string of JSON" }`, name))
+		LintRule(fmt.Sprintf(`let text = this.string().trim()
+root = if $text != "" && $text != "null" && $text.parse_json().catch(0).type() != "object" { "%s must be an object, in YAML or as a string of JSON" }`, name))
 }
 
 func readDefinition(fields *adapter.Fields, path ...string) (json.RawMessage, error) {

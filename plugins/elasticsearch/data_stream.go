@@ -38,7 +38,7 @@ func dataStreamField() *service.ConfigField {
 		).Description("The lifecycle policy: ILM on Elasticsearch, ISM on OpenSearch. Without this block the server needs neither."),
 	).Description("Makes `index` a data stream, and creates its lifecycle policy, its index template and the stream where they are missing. " +
 		"What exists is left as it is, with a warning if it differs. Writing to a stream that exists needs no such block.").
-		LintRule(dataStreamRule)
+		LintRule(adapter.OnDemand(dataStreamRule))
 }
 
 // tiersField declares its numbers and booleans as any: Benthos's linter passes

@@ -89,3 +89,8 @@ func TestValidBootstrap(t *testing.T) {
 		require.NoError(t, err, block)
 	}
 }
+
+func TestALongRuleIsNotParsedAtTheStart(t *testing.T) {
+	parsing := testing.AllocsPerRun(1, func() { service.NewAnyField("probe").LintRule(dataStreamRule) })
+	require.Less(t, testing.AllocsPerRun(1, func() { outputSpec() }), parsing/2)
+}

@@ -53,7 +53,7 @@ func operationFields() []*service.ConfigField {
 			Examples("orders", "${! @_index }"),
 		text("action", "`index`, `create`, `update` (the body is the API's own, with `doc`, `script` or `upsert`), "+
 			"`upsert` (the body is a plain partial document) or `delete`. By default the metadata `_action`, or else `index`.").
-			LintRule(`root = if this != "" && !this.contains("${") && !["index", "create", "update", "upsert", "delete"].contains(this.lowercase()) {
+			LintRule(`root = if !this.re_match("(?i)^(index|create|update|upsert|delete|)$|[$][{]") {
   "action must be index, create, update, upsert or delete" }`),
 		text("id", "The document's id. By default the metadata `_id`, or else one generated before the first attempt.").
 			Example("${! this.order_id }"),

@@ -58,7 +58,7 @@ func requestSpec() *service.ConfigSpec {
 			service.NewIntField("concurrency").Description("The most calls at once.").Default(callsAtOnce).Advanced(),
 			excludeField(), resultsField(),
 		).
-		LintRule(requestRule)
+		LintRule(adapter.OnDemand(requestRule))
 }
 
 func requestOutputSpec() *service.ConfigSpec {
