@@ -77,29 +77,29 @@ func member(mapping *yaml.Node, key string) *yaml.Node {
 // walkComponents visits each key of the sections. Inside our own components,
 // whose fields hold the user's queries and mappings, it enters only the child output.
 func walkComponents(conf *service.ParsedConfig, visit func(key, value *yaml.Node), sections ...string) {
-	var walk func(any)
-	walk = func(section any) {
-		switch node := section.(type) {
-		case []any:
-			for _, resource := range node {
-				walk(resource)
-			}
-		case *yaml.Node:
-			for i, child := range node.Content {
-				if node.Kind == yaml.MappingNode && i%2 == 1 {
-					key := node.Content[i-1]
-					if visit(key, child); slices.Contains(ownOutputs, key.Value) {
-						child = member(child, "results")
-					}
-				}
-				if child != nil {
-					walk(child)
-				}
-			}
-		}
-	}
 	for _, name := range sections {
 		section, _ := conf.FieldAny(name)
-		walk(section)
+		walkSection(section, visit)
+	}
+}
+
+func walkSection(section any, visit func(key, value *yaml.Node)) {
+	switch node := section.(type) {
+	case []any:
+		for _, resource := range node {
+			walkSection(resource, visit)
+		}
+	case *yaml.Node:
+		for i, child := range node.Content {
+			if node.Kind == yaml.MappingNode && i%2 == 1 {
+				key := node.Content[i-1]
+				if visit(key, child); slices.Contains(ownOutputs, key.Value) {
+					child = member(child, "results")
+				}
+			}
+			if child != nil {
+				walkSection(child, visit)
+			}
+		}
 	}
 }

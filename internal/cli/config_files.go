@@ -47,6 +47,11 @@ func checkConfigs(c *cli.Context, env *service.Environment, piped pipedFiles) er
 			faults = append(faults, err)
 		}
 		check(path, string(text))
+		if c.Command.Name == "streams" {
+			if err := checkStreamBuffer(text); err != nil {
+				faults = append(faults, fmt.Errorf("%s: %w", path, err))
+			}
+		}
 	}
 	return errors.Join(faults...)
 }

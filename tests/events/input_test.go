@@ -223,6 +223,7 @@ func TestAPositionIsNotKeptBehindAMemoryBuffer(t *testing.T) {
 	const rest = "buffer: {memory: {}}\noutput: {stdout: {}}"
 	for _, input := range []string{inputYAML(db.URL(), toHead, checkpoint.field()), inputYAML(db.URL(), "group: g")} {
 		assert.Empty(t, rig.RunPipeline(t, input+rest).Failed("remove the buffer").Stdout)
+		rig.Run(t, "streams", "--no-api", rig.WriteFile(t, "stream.yaml", input+rest)).Failed("stream.yaml", "remove the buffer")
 	}
 	assert.NoFileExists(t, string(checkpoint))
 	assert.Len(t, lines(rig.RunPipeline(t, inputYAML(db.URL(), toHead, "checkpoint: {file: ''}")+rest).Succeeded().Stdout), 2)
