@@ -15,7 +15,7 @@ import (
 // ErrShardsFailed marks a reply that succeeded only on some shards.
 var ErrShardsFailed = errors.New("shards failed")
 
-// ErrShardsUncounted marks a 2xx reply to a refresh that does not say how it went.
+// ErrShardsUncounted marks a reply in JSON to a refresh that does not say how it went.
 var ErrShardsUncounted = errors.New("it does not count the shards")
 
 // ShardFailure is the transient error in a reply's `_shards`, if there is one.
@@ -43,7 +43,9 @@ func (c *Client) Refresh(ctx context.Context, index string, skipUnavailable bool
 		return retry.Permanent(err)
 	case err != nil:
 		return err
-	case !gjson.ValidBytes(reply.Body) || !shards.Get("failed").Exists():
+	case !gjson.ValidBytes(reply.Body):
+		return Garbled(req, errors.New("it is not JSON"))
+	case !shards.Get("failed").Exists():
 		return retry.Transient(fmt.Errorf("%v: unusable reply: %w", req, ErrShardsUncounted))
 	case shards.Get("failed").Int() > 0:
 		return retry.Permanent(ShardFailure(req, shards))
