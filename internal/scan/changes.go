@@ -25,6 +25,8 @@ type changeReader struct {
 	*Reader
 	first  []shardState // surveyed by Open
 	absent map[string]bool
+	// listedWhole says that the layout lacks no shard.
+	listedWhole bool
 
 	mu       sync.Mutex // guards position during a round
 	position Position   // of what has been offered

@@ -32,26 +32,28 @@ func (c concreteIndex) part(shard int, preference string) part {
 }
 
 // listShards resolves the expression into indices, in the order of their names.
-func (r *Reader) listShards(ctx context.Context) ([]concreteIndex, error) {
+// It is not whole while some shard has no copy, as when its index is being created.
+func (r *Reader) listShards(ctx context.Context) (layout []concreteIndex, whole bool, err error) {
 	var listed struct {
 		Indices map[string]struct{ Filter json.RawMessage }
 		Shards  [][]shardCopy
 	}
 	if err := r.get(ctx, cluster.Path(r.opts.Index, "_search_shards"), nil, &listed); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	shards := map[string][]shardCopy{}
+	shards, whole := map[string][]shardCopy{}, true
 	for _, copies := range listed.Shards {
-		if len(copies) > 0 {
-			shards[copies[0].Index] = append(shards[copies[0].Index], copies[0])
+		if len(copies) == 0 {
+			whole = false
+			continue
 		}
+		shards[copies[0].Index] = append(shards[copies[0].Index], copies[0])
 	}
-	var layout []concreteIndex
 	for _, name := range slices.Sorted(maps.Keys(listed.Indices)) {
 		slices.SortFunc(shards[name], func(a, b shardCopy) int { return a.Number - b.Number })
 		layout = append(layout, concreteIndex{name: name, shards: shards[name], filter: listed.Indices[name].Filter})
 	}
-	return layout, nil
+	return layout, whole && len(shards) == len(layout), nil
 }
 
 // SplitByAliases divides query, which may be nil, into what the filters of the
@@ -61,7 +63,7 @@ func SplitByAliases(ctx context.Context, client *cluster.Client, expression stri
 	if err != nil || cluster.NamesRemote(expression) {
 		return nil, nil, err
 	}
-	layout, err := r.listShards(ctx)
+	layout, _, err := r.listShards(ctx)
 	if cluster.Withheld(err) || cluster.IndexMissing(err) { // the read itself says what there is to say
 		return nil, nil, nil
 	}

@@ -119,7 +119,7 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 	group.Go(func() (err error) {
 		// Shards of other clusters are not listed.
 		if len(r.sort) == 0 && !r.server.ManagesShards() && !cluster.NamesRemote(r.opts.Index) {
-			if r.layout, err = r.listShards(ctx); cluster.Withheld(err) {
+			if r.layout, _, err = r.listShards(ctx); cluster.Withheld(err) {
 				return nil
 			}
 		}

@@ -53,6 +53,9 @@ func (c *changeReader) survey(ctx context.Context) ([]shardState, error) {
 	}
 	var states []shardState
 	var unreported error
+	if !c.listedWhole {
+		unreported = retry.Transient(fmt.Errorf("a shard of %s %w", c.opts.Index, errUnreported))
+	}
 	for _, index := range c.layout {
 		for _, shard := range index.shards {
 			state, found := c.stateOf(index, shard.Number, stats.Indices[index.name])
@@ -95,14 +98,14 @@ func (c *changeReader) stateOf(index concreteIndex, shard int, stats indexStats)
 
 // relist resolves the expression again unless it still stands for the named indices.
 func (c *changeReader) relist(ctx context.Context, names []string) error {
-	if len(names) > 0 && slices.EqualFunc(c.layout, names, func(index concreteIndex, name string) bool { return index.name == name }) {
+	if c.listedWhole && len(names) > 0 && slices.EqualFunc(c.layout, names, func(index concreteIndex, name string) bool { return index.name == name }) {
 		return nil
 	}
-	layout, err := c.listShards(ctx)
+	layout, whole, err := c.listShards(ctx)
 	if err != nil {
 		return c.unsupported(err, "the view_index_metadata privilege")
 	}
-	c.layout = layout
+	c.layout, c.listedWhole = layout, whole
 	if err := c.checkSources(ctx); err != nil {
 		return err
 	}

@@ -202,3 +202,14 @@ func TestAPatternThatMatchesNothingYetIsWaitedFor(t *testing.T) {
 	awaitOutput(process, `{"late":true}`)
 	require.Equal(t, 1, strings.Count(process.Stop().Succeeded().Stderr, "matches no index yet"))
 }
+
+// A server lists a shard without any copy while it creates or recovers an index.
+func TestAShardThatHadNoCopyWhenItWasListedIsStillRead(t *testing.T) {
+	for name, listed := range map[string]string{"no copy": "[[]]", "no shard": "[]"} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, 1, 3)
+			f.proxy.Use(rig.When(rig.Endpoint("_search_shards"), rig.First(1, rig.Rewrite(func(r *rig.Reply) { r.Set("shards", listed) }))))
+			require.Len(t, f.read(), 3)
+		})
+	}
+}
