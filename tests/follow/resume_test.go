@@ -56,7 +56,11 @@ func TestTheCheckpointNeverPassesAnUnconfirmedDocument(t *testing.T) {
 	f := newFixture(t, 1, 500)
 	target := f.CreateIndex("target", "")
 	var gate rig.Gate
-	stalling := rig.NewProxy(t, f.URL, rig.When(rig.IsBulk, rig.After(2, gate.Hold)))
+	// Requests overtake each other, so they are told by their ids.
+	pastTheFirstHundred := func(r *rig.Request) bool {
+		return rig.IsBulk(r) && slices.ContainsFunc(r.Items(), func(item rig.Item) bool { return len(item.ID) > 2 })
+	}
+	stalling := rig.NewProxy(t, f.URL, rig.When(pastTheFirstHundred, gate.Hold))
 	output := fmt.Sprintf("{elasticsearch: {urls: [%q], index: %s, batching: {count: 10}}}", stalling.URL, target)
 	process := f.pipeline(f.source, output, "batch_size: 20").Start(t)
 	process.WaitUntil("a stall, and a checkpoint", func() bool { return gate.Reached() && f.confirmed() > 0 })
