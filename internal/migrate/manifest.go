@@ -62,6 +62,13 @@ func DescribeFiles(files *format.Reader) (catalog Catalog, err error) {
 			}
 		}
 	}
+	if len(undescribed) == 0 {
+		return catalog, nil
+	}
+	// This reader keeps the survey of a table, which one of addNamesIn's would make again.
+	if widest, _ := files.Detect(); widest == format.CSV {
+		return catalog, nil
+	}
 	for _, path := range undescribed {
 		catalog.addNamesIn(path, files.Format(), namesSought/len(undescribed))
 	}

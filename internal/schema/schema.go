@@ -17,6 +17,9 @@ import (
 	"github.com/esferry/esferry/internal/rawjson"
 )
 
+// ErrNoIndex is for a reply that describes no index, as for a pattern that matches none.
+var ErrNoIndex = errors.New("no such index")
+
 // Schema is the columns of one or more indices.
 type Schema struct {
 	mappings []*mapping
@@ -74,7 +77,7 @@ func Parse(reply []byte) (*Schema, error) {
 	}
 	indices := gjson.ParseBytes(reply).Map()
 	if len(indices) == 0 {
-		return nil, errors.New("no such index")
+		return nil, ErrNoIndex
 	}
 	s, seen := &Schema{}, map[identity]*mapping{}
 	for _, name := range slices.Sorted(maps.Keys(indices)) {

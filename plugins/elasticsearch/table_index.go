@@ -3,6 +3,7 @@ package elasticsearch
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -48,7 +49,7 @@ func (t tableIndex) ready(ctx context.Context, guess func() (json.RawMessage, er
 	switch {
 	case err == nil:
 		return func(field, date string) bool { return wantsText(found, field, date) }, nil
-	case cluster.Withheld(err), cluster.IndexMissing(err):
+	case cluster.Withheld(err), cluster.IndexMissing(err), errors.Is(err, schema.ErrNoIndex):
 		return unknown, nil // a write may succeed even so
 	}
 	return nil, err
