@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/rawjson"
 )
 
 // Hit is one document. Its bytes are part of the reply that brought it, which is never reused.
@@ -139,7 +140,8 @@ func parseSource(l *lexer) []byte {
 	l.commented = false
 	start := l.at
 	source := l.value()
-	if next := bytes.TrimLeft(l.text[l.at:], " \t\r\n"); l.err != nil || len(next) > 0 && !bytes.ContainsAny(next[:1], ",}/") {
+	ranOver := bytes.Contains(source, []byte(afterSource)) && rawjson.Check(withoutComments(source)) != nil // into the next hits
+	if next := bytes.TrimLeft(l.text[l.at:], " \t\r\n"); l.err != nil || ranOver || len(next) > 0 && !bytes.ContainsAny(next[:1], ",}/") {
 		// YAML in braces comes as it was stored, and its quotes need not pair up.
 		// It is passed on as it is, for an output to reject alone.
 		l.at, l.err = start, nil

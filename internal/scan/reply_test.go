@@ -82,3 +82,11 @@ func TestADamagedReplyNeitherPanicsNorHangs(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnpairedQuoteTakesNoOtherHitAlong(t *testing.T) {
+	const odd = `{"_index":"i","_id":"1","_source":{a: it"s},"sort":[1]}`
+	parsed, err := parseReply([]byte(`{"hits":{"hits":[`+odd+","+odd+`]}}`), 2)
+	require.NoError(t, err)
+	require.Len(t, parsed.hits, 2)
+	require.Equal(t, `{a: it"s}`, string(parsed.hits[1].Source))
+}
