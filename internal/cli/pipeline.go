@@ -31,7 +31,10 @@ func runStream(stream *service.Stream, report bool) error {
 	}
 	j := adapter.Job(stream.Resources())
 	// Our inputs hear of each rejection, and read on.
-	j.Supervise(job.Supervision{Fate: func([]string, string) job.Fate { return job.Handled }, FinalFailures: true, FailAtEnd: true, Straight: true})
+	j.Supervise(job.Supervision{
+		Fate: func([]string, string) job.Fate { return job.Handled }, Interrupted: stops.requested,
+		FinalFailures: true, FailAtEnd: true, Straight: true,
+	})
 
 	started, stopProgress := time.Now(), func() {}
 	if report {

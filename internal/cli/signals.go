@@ -28,6 +28,8 @@ type stopRequests struct {
 	first, second context.Context
 	// listen starts catching signals. Commands that move no data leave them to end the process.
 	listen func()
+	// witness keeps the first signal, and is never read.
+	witness chan os.Signal
 	// cleansUp is set by a command that has begun what only it can end, such as a search context.
 	cleansUp atomic.Bool
 }
@@ -37,7 +39,9 @@ var stops = newStopRequests()
 func newStopRequests() *stopRequests {
 	first, askFirst := context.WithCancel(context.Background())
 	second, askSecond := context.WithCancel(context.Background())
-	return &stopRequests{first: first, second: second, listen: sync.OnceFunc(func() {
+	witness := make(chan os.Signal, 1)
+	return &stopRequests{first: first, second: second, witness: witness, listen: sync.OnceFunc(func() {
+		signal.Notify(witness, os.Interrupt, syscall.SIGTERM)
 		signals := make(chan os.Signal, 2)
 		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 		go func() {
@@ -52,6 +56,12 @@ func newStopRequests() *stopRequests {
 			relayHangup(first)
 		}
 	})}
+}
+
+// requested is true as soon as Benthos can have heard of a signal, which first is not.
+func (s *stopRequests) requested() bool {
+	signal.Notify(s.witness, os.Interrupt, syscall.SIGTERM) // returns once a signal on its way has reached every channel
+	return len(s.witness) > 0
 }
 
 // relayHangup makes a SIGTERM of SIGHUP, which Benthos does not know. It does

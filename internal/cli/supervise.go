@@ -16,10 +16,7 @@ const settleTimeout = 10 * time.Second
 // returns nil only if the run is complete. A first signal calls stop, which
 // must drain the stream; a second one gives up on that.
 func supervise(j *job.Job, ended <-chan error, stop func()) error {
-	defer context.AfterFunc(stops.first, func() {
-		j.Interrupt()
-		stop()
-	})()
+	defer context.AfterFunc(stops.first, stop)()
 	defer context.AfterFunc(stops.second, func() { j.Abort(job.ErrInterrupted) })()
 
 	settling, cancel := context.WithCancel(context.Background())

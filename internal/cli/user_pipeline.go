@@ -62,7 +62,10 @@ func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 		}
 	}
 	straight := !p.reloads && tree.isStraight()
-	adapter.Job(p.res).Supervise(job.Supervision{Fate: tree.fate, FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight})
+	adapter.Job(p.res).Supervise(job.Supervision{
+		Fate: tree.fate, Interrupted: stops.requested,
+		FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight,
+	})
 	if !p.reloads && tree.loadsFiles() {
 		adapter.Job(p.res).ExpectIndex()
 	}

@@ -27,6 +27,8 @@ const (
 type Supervision struct {
 	// Fate is that of the messages which the output at this config path fails for this reason.
 	Fate func(outputPath []string, reason string) Fate
+	// Interrupted reports whether the user has asked the process to stop.
+	Interrupted func() bool
 	// FinalFailures says that every output waits out passing faults itself, so
 	// that inputs need not keep messages ready for a replay.
 	FinalFailures bool
@@ -56,7 +58,6 @@ type Job struct {
 	mu          sync.Mutex // guards all below
 	supervision *Supervision
 	cause       error
-	interrupted bool
 	unfinished  int
 	cleanups    []func()
 }
@@ -119,18 +120,10 @@ func (j *Job) Err() error {
 	return j.cause
 }
 
-// Interrupt notes that the user asked the process to stop.
-func (j *Job) Interrupt() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.interrupted = true
-}
-
-// Interrupted reports whether Interrupt was called.
+// Interrupted reports whether the user has asked the process to stop.
 func (j *Job) Interrupted() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.interrupted
+	s, _ := j.Supervision()
+	return s.Interrupted != nil && s.Interrupted()
 }
 
 // Expect notes an input that has an end. The run is incomplete until finished is called.

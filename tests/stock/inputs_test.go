@@ -45,7 +45,7 @@ func tarred(t *testing.T, name, text string) string {
 // fromBenthos runs the input of a pipeline on Benthos's own components.
 func fromBenthos(t *testing.T, yaml string) string {
 	builder := service.NewStreamBuilder()
-	require.NoError(t, builder.SetYAML(yaml+"\nlogger: {level: none}\nhttp: {enabled: false}"))
+	require.NoError(t, builder.SetYAML(yaml+"\noutput: {drop: {}}\nlogger: {level: none}\nhttp: {enabled: false}"))
 	var lines strings.Builder
 	require.NoError(t, builder.AddConsumerFunc(func(_ context.Context, msg *service.Message) error {
 		body, err := msg.AsBytes()
