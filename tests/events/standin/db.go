@@ -19,12 +19,15 @@ import (
 	"github.com/EventStore/EventStore-Client-Go/v4/protos/serverfeatures"
 	"github.com/EventStore/EventStore-Client-Go/v4/protos/shared"
 	"github.com/EventStore/EventStore-Client-Go/v4/protos/streams"
+	"github.com/cenkalti/backoff/v4"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/esferry/esferry/tests/tools"
 )
 
 // Options says what kind of database to be.
@@ -56,7 +59,7 @@ func Start(options Options) (*DB, error) {
 	db := &DB{options: options, changed: make(chan struct{}), end: firstPosition, streams: map[string]*stream{}, groups: map[groupKey]*group{}}
 	db.Append("$user-admin", Event{Type: "$UserCreated", Data: `{"loginName":"admin"}`})
 	for range max(options.Nodes, 1) {
-		node := &Node{db: db, address: "127.0.0.1:0"}
+		node := &Node{db: db}
 		if err := node.Up(); err != nil {
 			db.Close()
 			return nil, err
@@ -107,9 +110,18 @@ func (n *Node) Address() string {
 	return n.address
 }
 
+func (n *Node) listen() (net.Listener, error) {
+	if n.Address() == "" {
+		return tools.Listen()
+	}
+	// The socket that Down closed may live on for a moment in a child being forked.
+	patience := backoff.WithMaxRetries(backoff.NewConstantBackOff(10*time.Millisecond), 500)
+	return backoff.RetryWithData(func() (net.Listener, error) { return net.Listen("tcp", n.Address()) }, patience)
+}
+
 // Up starts a node that is down.
 func (n *Node) Up() error {
-	listener, err := net.Listen("tcp", n.Address())
+	listener, err := n.listen()
 	if err != nil {
 		return err
 	}
