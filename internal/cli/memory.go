@@ -14,6 +14,8 @@ const (
 	// From usualLiveHeap on, as with huge documents or a large cache, keeping
 	// to usualMemory would mean collecting all the time.
 	usualLiveHeap = 140 << 20
+	// garbageRoom is what a run allocates between two collections.
+	garbageRoom = 80 << 20
 )
 
 // tuneCollector spends the memory that a run is allowed on collecting less
@@ -28,7 +30,8 @@ func tuneCollector() {
 func retuneCollector(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	percent, limit := 200, int64(usualMemory)
+	// A fixed room, in place of a multiple, keeps a moment's backlog from raising the peak.
+	percent, limit := int(min(max(100*garbageRoom/max(live[0].Value.Uint64(), 1), 100), 300)), int64(usualMemory)
 	if live[0].Value.Uint64() > usualLiveHeap {
 		percent, limit = 100, math.MaxInt64
 	}
