@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -53,32 +55,54 @@ func registerMapper(env *service.Environment, name string, last []string) error 
 	})
 }
 
+// ProcessBatch runs the mapping on one message after the other, as it may count
+// them. Decoding and encoding have no such order.
 func (m *mapper) ProcessBatch(_ context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
+	decoded := make([]map[string]any, len(batch))
+	onEachCore(len(batch), func(from, to int) {
+		for i := from; i < to; i++ {
+			decoded[i] = m.view.Decode(batch[i])
+		}
+	})
 	mapped := make(service.MessageBatch, 0, len(batch))
-	var scratch []byte
-	for _, msg := range batch {
-		result, err := m.apply(msg)
+	for i, msg := range batch {
+		result, err := m.apply(msg, decoded[i])
 		if err != nil {
 			m.log.Errorf("%v", err)
 			msg.SetError(err)
 			result = msg
 		}
-		if result == nil {
-			continue
-		}
-		if mapped = append(mapped, result); m.last {
-			scratch = encode(result, scratch)
+		if result != nil {
+			mapped = append(mapped, result)
 		}
 	}
 	if len(mapped) == 0 {
 		return nil, nil
 	}
+	if m.last {
+		onEachCore(len(mapped), func(from, to int) {
+			var scratch []byte
+			for _, msg := range mapped[from:to] {
+				scratch = encode(msg, scratch)
+			}
+		})
+	}
 	return []service.MessageBatch{mapped}, nil
 }
 
-// apply returns nil for a message that is deleted.
-func (m *mapper) apply(msg *service.Message) (*service.Message, error) {
-	fields := m.view.Decode(msg)
+// onEachCore divides n messages into runs that are worth a goroutine, and waits for the work on all.
+func onEachCore(n int, work func(from, to int)) {
+	var others sync.WaitGroup
+	length := max(100, n/runtime.GOMAXPROCS(0)+1)
+	for from := length; from < n; from += length {
+		others.Go(func() { work(from, min(from+length, n)) })
+	}
+	work(0, min(length, n))
+	others.Wait()
+}
+
+// apply returns nil for a message that is deleted. fields are what the view has decoded of it.
+func (m *mapper) apply(msg *service.Message, fields map[string]any) (*service.Message, error) {
 	if m.mutates {
 		if fields != nil {
 			msg.SetStructuredMut(fields)

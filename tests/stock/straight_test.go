@@ -52,6 +52,17 @@ func TestMappingsGiveWhatBenthosGives(t *testing.T) {
 	}
 }
 
+func TestALargeBatchIsMappedInOrder(t *testing.T) {
+	t.Parallel()
+	var lines, want strings.Builder
+	for n := 1; n <= 1001; n++ {
+		fmt.Fprintf(&lines, `{"line":%d}`+"\n", n)
+		fmt.Fprintf(&want, `{"count":%d,"line":%[1]d}`+"\n", n)
+	}
+	pipeline := fmt.Sprintf("input: {file: {paths: [%q]}}\npipeline: {processors: [mutation: root.count = counter()]}", rig.WriteFile(t, "in", lines.String()))
+	require.Equal(t, want.String(), rig.RunPipeline(t, pipeline+toStdout).Succeeded().Stdout)
+}
+
 func TestLinesTravelInBatchesWhereNothingCanTell(t *testing.T) {
 	t.Parallel()
 	const lines = 5000
