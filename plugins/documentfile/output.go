@@ -87,7 +87,10 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 	// The input is already at work. Its failure must not end the process while
 	// the writer tries the directory with a temporary file.
 	defer o.job.Busy()()
-	if err = errors.Join(fields.Err(), err, o.job.Err()); err != nil {
+	if o.job.IsStopping() {
+		return nil, policy, 0, o.job.Err()
+	}
+	if err = errors.Join(fields.Err(), err); err != nil {
 		return nil, policy, 0, err
 	}
 	if o.writer, o.marker, err = newWriter(res, config, policy); err != nil {
