@@ -15,6 +15,7 @@ type Origin struct {
 	replayable bool
 	mu         sync.Mutex
 	receipts   []*receipt
+	replayed   bool // some receipt is from a replay
 }
 
 type (

@@ -81,9 +81,13 @@ func (o *Origin) file(own *receipt) *receipt {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	at := slices.IndexFunc(o.receipts, func(r *receipt) bool {
-		return r.output == own.output && !slices.Contains(r.replays, replay) && same(r.message, own.message)
-	})
+	at := -1
+	// Until a replay there is nothing to find, and a message may have a million parts.
+	if o.replayed = o.replayed || replay != 0; o.replayed {
+		at = slices.IndexFunc(o.receipts, func(r *receipt) bool {
+			return r.output == own.output && !slices.Contains(r.replays, replay) && same(r.message, own.message)
+		})
+	}
 	if at < 0 {
 		at, o.receipts = len(o.receipts), append(o.receipts, own)
 	}
