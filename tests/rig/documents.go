@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Doc is a document. Source holds its bytes exactly as the server has them.
@@ -97,7 +98,16 @@ func (s *Server) Refresh(index string) {
 func (s *Server) Count(index string) int {
 	s.t.Helper()
 	s.Must("POST", "/"+index+"/_refresh?ignore_unavailable=true", "")
-	return int(s.Must("GET", "/"+index+"/_count?ignore_unavailable=true", "").Get("count").Int())
+	path := "/" + index + "/_count?ignore_unavailable=true"
+	// An index that is being created has no shard to search yet.
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if reply := s.Do("GET", path, ""); reply.OK() {
+			return int(reply.Get("count").Int())
+		} else if reply.Status != 503 {
+			break
+		}
+	}
+	return int(s.Must("GET", path, "").Get("count").Int())
 }
 
 // All refreshes index, which may be a pattern, an alias or a data stream, and
