@@ -149,18 +149,3 @@ func (r *Reader) keepAlive() string {
 	}
 	return fmt.Sprintf("%ds", (r.opts.KeepAlive+time.Second-1)/time.Second)
 }
-
-// refresh makes the writes so far searchable. With whole set, it also waits for shards that fail.
-func (r *Reader) refresh(ctx context.Context, index string, whole bool) error {
-	return r.client.Retry().Do(ctx, func() error {
-		if err := r.requests.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer r.requests.Release(1)
-		err := r.client.Refresh(ctx, index, false)
-		if whole && errors.Is(err, cluster.ErrShardsFailed) {
-			return retry.Transient(err)
-		}
-		return err
-	})
-}

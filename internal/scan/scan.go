@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -142,18 +141,6 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 		r.sample = reply{}
 	}
 	return nil
-}
-
-func (r *Reader) refreshIfAllowed(ctx context.Context) error {
-	if r.opts.SkipRefresh || r.server.ManagesShards() {
-		return nil
-	}
-	err := r.refresh(ctx, r.opts.Index, false)
-	if cluster.Withheld(err) || errors.Is(err, cluster.ErrShardsFailed) {
-		r.opts.Warn("The source could not be refreshed, so writes that are not searchable yet are left out: " + err.Error())
-		return nil
-	}
-	return err
 }
 
 // takeSample tries the search on a few hits, to learn their number and their size.
