@@ -1,5 +1,7 @@
 package schema
 
+import "github.com/esferry/esferry/internal/dateformat"
+
 // Kind is how the values of a type compare.
 type Kind int
 
@@ -81,6 +83,14 @@ func (f Field) IsInteger() bool {
 
 // IsAnalyzed reports whether the index keeps the words of a string.
 func (f Field) IsAnalyzed() bool { return f.Type == "text" || f.Type == "match_only_text" }
+
+// Dates reads the field's values as dates.
+func (f Field) Dates() *dateformat.Format {
+	if f.Format == "" {
+		return dateformat.Guessing()
+	}
+	return dateformat.New(f.Format)
+}
 
 // Role is how a column comes by its values.
 type Role int

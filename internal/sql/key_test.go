@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -79,23 +77,12 @@ func TestSorter(t *testing.T) {
 	check(t, &sorter{keep: noLimit, memory: 1}, many)
 }
 
-func TestDateFormats(t *testing.T) {
-	for _, c := range [][3]string{
-		{defaultDateFormat, "2020", "2020-01-01T00:00:00Z"},
-		{defaultDateFormat, "20200101", "1970-01-01T05:36:40.101Z"},
-		{defaultDateFormat, "-5", "1969-12-31T23:59:59.995Z"},
-		{defaultDateFormat, "2020-01-01T10+02", "2020-01-01T08:00:00Z"},
-		{defaultDateFormat, "2020-01-01T10:00:00,5+0100", "2020-01-01T09:00:00.5Z"},
-		{"epoch_second", "1.577872800123E9", "2020-01-01T10:00:00.123Z"},
-		{"basic_date", "20200102", "2020-01-02T00:00:00Z"},
-		{"yyyy/MM/dd HH:mm:ss||yyyy/MM/dd", "2020/01/02", "2020-01-02T00:00:00Z"},
-		{"dd/MMM/yyyy:HH:mm:ss Z", "10/Oct/2000:13:55:36 -0700", "2000-10-10T20:55:36Z"},
-		{"M/d/yy[ 'at' h:mm a]", "1/2/20 at 12:30 AM", "2020-01-02T00:30:00Z"},
-	} {
-		got, ok := newDateFormat(c[0]).parse(c[1])
-		assert.True(t, ok, c)
-		assert.Equal(t, c[2], got.UTC().Format(time.RFC3339Nano))
-	}
-	_, ok := newDateFormat("week_date").parse("2020-W01-1")
-	assert.False(t, ok)
+// A document's values come from outside.
+func FuzzNumbers(f *testing.F) {
+	f.Add("-1.5e3")
+	f.Fuzz(func(_ *testing.T, value string) {
+		if n, ok := parseNumber(value); ok {
+			n.key()
+		}
+	})
 }

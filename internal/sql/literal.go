@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/esferry/esferry/internal/dateformat"
 	"github.com/esferry/esferry/internal/schema"
 )
 
@@ -71,9 +72,9 @@ func (b *binder) literal(o operand, kind schema.Kind, c *column) (literal, error
 }
 
 func readDate(o operand, c *column) (t time.Time, ok bool) {
-	t, ok = typedDate()(strings.TrimSpace(o.text))
+	t, ok = dateformat.ParseTyped(strings.TrimSpace(o.text))
 	if !ok && c != nil {
-		t, ok = c.readers[0].view.dates.parse(o.text)
+		t, ok = c.readers[0].view.dates.Parse(o.text)
 	}
 	year := t.UTC().Year()
 	return t, ok && 0 <= year && year <= 9999
@@ -116,7 +117,7 @@ func (l literal) cellIn(v view) (cell, bool) {
 	case f.Type == "boolean":
 		return exactCell(l.text), true
 	case f.Kind() == schema.Date:
-		return dateCell(l.date, f, v.dates.fine), !v.dates.dropsTime
+		return dateCell(l.date, f, v.dates.Fine), !v.dates.DropsTime
 	case f.IsInteger():
 		return integerCell(l.number, f), true
 	case f.Kind() == schema.Number:

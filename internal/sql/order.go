@@ -53,11 +53,11 @@ func (v view) order() (strays query, rounded, sortable bool) {
 	outside := func(low, high string) query { return anyOf(v.rangeOf(`"lte":`+low), v.rangeOf(`"gte":`+high)) }
 	strays = anyOf(v.unseen(), v.invented())
 	switch {
-	case v.Digits, v.dates.dropsTime, v.Type == "scaled_float": // OpenSearch loses documents when it pages by the last
+	case v.Digits, v.dates.DropsTime, v.Type == "scaled_float": // OpenSearch loses documents when it pages by the last
 		return strays, false, false
 	case v.Type == "keyword", v.Type == "boolean":
 	case v.Type == "date":
-		rounded = v.dates.fine
+		rounded = v.dates.Fine
 	case v.Type == "date_nanos": // NULL may be sorted as the epoch
 		strays = anyOf(strays, v.rangeOf(`"lte":`+time.Unix(0, 0).UTC().Format(nanosLayout)))
 	case v.IsInteger() && !v.Coerce:

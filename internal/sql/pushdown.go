@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/esferry/esferry/internal/dateformat"
 	"github.com/esferry/esferry/internal/schema"
 )
 
@@ -15,7 +16,7 @@ import (
 type view struct {
 	schema.Field              // has whole values; zero if none is searchable
 	words        schema.Field // has the words of the same strings; zero if none is searchable
-	dates        *dateFormat
+	dates        *dateformat.Format
 }
 
 func viewOf(v schema.Definition) view {
@@ -23,7 +24,7 @@ func viewOf(v schema.Definition) view {
 	if whole.IsAnalyzed() {
 		whole, words = words, whole
 	}
-	w := view{dates: dateFormatOf(v.Field)}
+	w := view{dates: v.Dates()}
 	// A nested object does not record what the server ignored in it.
 	if kind := whole.Kind(); whole.Searchable && kind != schema.Untyped && kind != schema.Object && (whole.Nested == "" || !whole.IgnoreMalformed) {
 		w.Field = whole

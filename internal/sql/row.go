@@ -203,7 +203,7 @@ func (d *reader) key(r *row, value gjson.Result, kind schema.Kind) key {
 			return booleanKey(text == "true")
 		}
 	case schema.Date:
-		if t, ok := d.view.dates.parse(scalar(value)); ok {
+		if t, ok := d.view.dates.Parse(scalar(value)); ok {
 			return dateKey(t)
 		}
 		if d.kind == schema.Date && !d.IgnoreMalformed {

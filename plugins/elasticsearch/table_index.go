@@ -15,7 +15,6 @@ import (
 	"github.com/esferry/esferry/internal/migrate"
 	"github.com/esferry/esferry/internal/provision"
 	"github.com/esferry/esferry/internal/schema"
-	"github.com/esferry/esferry/internal/sql"
 )
 
 // tableIndex readies an output's index for a table whose rows reach it unchanged.
@@ -87,5 +86,6 @@ func wantsText(s *schema.Schema, field, date string) bool {
 		return false
 	}
 	f := column.Variants[len(column.Variants)-1].Field
-	return f.Kind() == schema.Text || f.Kind() == schema.Date && f.Format != "" && date != "" && !sql.ReadsDate(f, date)
+	_, readsDate := f.Dates().Parse(date)
+	return f.Kind() == schema.Text || f.Kind() == schema.Date && f.Format != "" && date != "" && !readsDate
 }

@@ -1,7 +1,9 @@
-package sql
+// Package dateformat reads dates as a mapping's `format` has the server read them.
+package dateformat
 
 import (
 	"cmp"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -9,29 +11,27 @@ import (
 	"sync"
 	"time"
 	"unicode/utf8"
-
-	"github.com/esferry/esferry/internal/schema"
 )
 
-// dateFormat reads dates as a mapping's `format` has the server read them.
-type dateFormat struct {
+// Format is the forms that one `format` lists.
+type Format struct {
 	forms []func(string) (time.Time, bool) // tried in order
-	// fine says that a date may have more digits than the millisecond.
-	fine bool
-	// dropsTime says that the server indexes only the day, as it does for hh without AM or PM.
-	dropsTime bool
+	// Fine says that a date may have more digits than the millisecond.
+	Fine bool
+	// DropsTime says that the server indexes only the day, as it does for hh without AM or PM.
+	DropsTime bool
 }
 
-const (
-	defaultDateFormat = "strict_date_optional_time||epoch_millis"
+// Default is the format of a date field that names none.
+const Default = "strict_date_optional_time||epoch_millis"
 
+const (
 	zonePart  = `(?P<zone>[+-]\d\d(?::?\d\d)?|[A-Za-z][\w/+:-]*)`
 	timePart  = `(?P<H>\d\d?)(?::(?P<m>\d\d?)(?::(?P<s>\d\d?)(?:[.,](?P<S>\d{1,9}))?)?)?`
 	monthPart = `-(?P<M>\d\d?)`
 	dayPart   = `-(?P<d>\d\d?)`
 )
 
-// typedDate reads a date as people write it in SQL.
 var typedDate = sync.OnceValue(func() func(string) (time.Time, bool) {
 	return dateForm(`(?P<y>\d{4})[-/](?P<M>\d\d?)[-/](?P<d>\d\d?)(?:[Tt ]` + timePart + ` ?` + zonePart + `?)?`)
 })
@@ -44,16 +44,17 @@ var basicFormats = map[string]string{
 
 var epochUnits = map[string]time.Duration{"epoch_second": time.Second, "epoch_millis": time.Millisecond, "epoch_micros": time.Microsecond}
 
-func newDateFormat(format string) *dateFormat {
-	f, names := &dateFormat{}, strings.Split(format, "||")
+// New takes any format. Parse fails for the dates of one that is not known here.
+func New(format string) *Format {
+	f, names := &Format{}, strings.Split(format, "||")
 	readable := len(names)
 	for i, name := range names {
 		if unit, found := epochUnits[name]; found {
-			f.forms, f.fine = append(f.forms, epochForm(unit)), true
+			f.forms, f.Fine = append(f.forms, epochForm(unit)), true
 			continue
 		}
 		if expression := isoExpression(name); expression != "" {
-			f.forms, f.fine = append(f.forms, dateForm(expression)), f.fine || strings.Contains(expression, timePart)
+			f.forms, f.Fine = append(f.forms, dateForm(expression)), f.Fine || strings.Contains(expression, timePart)
 			continue
 		}
 		pattern := cmp.Or(basicFormats[strings.TrimPrefix(name, "strict_")], name)
@@ -63,9 +64,9 @@ func newDateFormat(format string) *dateFormat {
 			continue
 		}
 		if strings.Contains(expression, "<h>") && !strings.Contains(expression, "<a>") {
-			expression, f.dropsTime = strings.ReplaceAll(expression, "<h>", "<H>"), true
+			expression, f.DropsTime = strings.ReplaceAll(expression, "<h>", "<H>"), true
 		}
-		f.forms, f.fine = append(f.forms, dateForm(expression)), f.fine || strings.Contains(pattern, "SSSS")
+		f.forms, f.Fine = append(f.forms, dateForm(expression)), f.Fine || strings.Contains(pattern, "SSSS")
 	}
 	f.forms = f.forms[:readable]
 	return f
@@ -99,7 +100,8 @@ func isoExpression(name string) string {
 	return ""
 }
 
-func (f *dateFormat) parse(text string) (time.Time, bool) {
+// Parse reads a string, or the digits of a number.
+func (f *Format) Parse(text string) (time.Time, bool) {
 	for _, form := range f.forms {
 		if t, ok := form(text); ok {
 			return t, true
@@ -114,8 +116,11 @@ func epochForm(unit time.Duration) func(string) (time.Time, bool) {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 			return time.Unix(n/perSecond, n%perSecond*int64(unit)), true
 		}
-		if n, ok := parseNumber(text); !ok || n.integer != nil || n.nearest == 0 {
-			return time.Unix(0, 0), ok && n.integer == nil
+		switch n, err := strconv.ParseFloat(text, 64); {
+		case err != nil || math.IsNaN(n) || math.Abs(n) >= 1<<53:
+			return time.Time{}, false
+		case n == 0:
+			return time.Unix(0, 0), true
 		}
 		exact, _, err := big.ParseFloat(text, 10, 128, big.AwayFromZero)
 		if err != nil {
@@ -240,19 +245,10 @@ func location(name string) *time.Location {
 	return zone
 }
 
-var defaultDates = sync.OnceValue(func() *dateFormat {
-	return &dateFormat{forms: append(newDateFormat(defaultDateFormat).forms, typedDate()), fine: true}
+// Guessing is for a field that names no format. It reads the default one, and dates as people type them.
+var Guessing = sync.OnceValue(func() *Format {
+	return &Format{forms: append(New(Default).forms, typedDate()), Fine: true}
 })
 
-// ReadsDate reports whether the format of a date field takes text.
-func ReadsDate(f schema.Field, text string) bool {
-	_, reads := dateFormatOf(f).parse(text)
-	return reads
-}
-
-func dateFormatOf(f schema.Field) *dateFormat {
-	if f.Format == "" {
-		return defaultDates()
-	}
-	return newDateFormat(f.Format)
-}
+// ParseTyped reads a date as people type it, such as 2026-01-31 09:30.
+func ParseTyped(text string) (time.Time, bool) { return typedDate()(text) }
