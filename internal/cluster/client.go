@@ -45,6 +45,8 @@ type Client struct {
 
 	detecting sync.Mutex
 	server    *Server // guarded by detecting
+
+	provedOld atomic.Bool // the server hides its version, and has refused what recent ones know
 }
 
 // New checks conf and returns a client. It sends nothing.
@@ -112,6 +114,8 @@ type Request struct {
 	Once bool
 	// MaxReply, if above zero, gives up on a longer reply with ErrReplyTooLong.
 	MaxReply int64
+
+	forOldest *Request // see Server.Adapt
 }
 
 // ErrReplyTooLong is the error for a reply of more than Request.MaxReply bytes.

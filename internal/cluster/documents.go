@@ -20,8 +20,9 @@ type Address struct {
 
 // Stored is what an address holds.
 type Stored struct {
-	Found  bool
-	Source []byte // empty also where the index keeps none
+	Found   bool
+	Routing string
+	Source  []byte // empty also where the index keeps none
 	// Err says why this one cannot be read, however often it is tried.
 	Err error
 }
@@ -32,10 +33,20 @@ func (c *Client) Get(ctx context.Context, addresses []Address) ([]Stored, error)
 	if err != nil {
 		return nil, err
 	}
-	req := Request{Method: http.MethodPost, Path: "/_mget", Body: body}
-	if server, err := c.Server(ctx); err == nil && server.OmitsVectors() {
-		req.Query = url.Values{"_source_exclude_vectors": {"false"}}
+	server, err := c.Server(ctx)
+	if err != nil {
+		return nil, err
 	}
+	req := server.Adapt(func(s Server) Request {
+		req := Request{Method: http.MethodPost, Path: "/_mget", Query: url.Values{}, Body: body}
+		if s.OmitsVectors() {
+			req.Query.Set("_source_exclude_vectors", "false")
+		}
+		if s.ReplicasMayLag() {
+			req.Query.Set("preference", "_primary")
+		}
+		return req
+	})
 	stored := make([]Stored, len(addresses))
 	_, err = c.DoChecked(ctx, req, func(reply Response) error {
 		documents := gjson.GetBytes(reply.Body, "docs").Array()
@@ -43,7 +54,7 @@ func (c *Client) Get(ctx context.Context, addresses []Address) ([]Stored, error)
 			return Garbled(req, errors.New("it does not hold each document"))
 		}
 		for i, document := range documents {
-			stored[i] = Stored{Found: document.Get("found").Bool(), Source: []byte(document.Get("_source").Raw)}
+			stored[i] = Stored{Found: document.Get("found").Bool(), Routing: document.Get("_routing").Str, Source: []byte(document.Get("_source").Raw)}
 			if failure := document.Get("error"); failure.Exists() {
 				if stored[i].Err = readError(failure); ClassOf(stored[i].Err) == Busy {
 					return fmt.Errorf("%v: %w", req, stored[i].Err)

@@ -3,8 +3,11 @@ package cluster
 import "fmt"
 
 // ManagesShards reports whether the service keeps shards to itself: they
-// cannot be sized, listed or refreshed, and show no sequence numbers.
+// cannot be sized or listed, and show no sequence numbers.
 func (s Server) ManagesShards() bool { return s.Serverless }
+
+// CanRefresh is false for Amazon's Serverless, which refreshes only by itself. Elastic's can be asked to.
+func (s Server) CanRefresh() bool { return !s.Serverless || s.Flavor == Elasticsearch }
 
 // ShardSettings are the settings below `index` that size an index, where the server allows that.
 func (s Server) ShardSettings(shards, replicas int) Object {

@@ -12,7 +12,7 @@ import (
 // After an error, req.Body may still be in use and must not be changed.
 func (c *Client) Send(ctx context.Context, req Request) (Response, error) {
 	started := time.Now()
-	reply, err := c.send(ctx, req)
+	reply, err := c.sendAdapted(ctx, req)
 	if c.conf.Meter != nil {
 		c.conf.Meter(req.api(), time.Since(started), len(req.Body), len(reply.Body))
 	}

@@ -2,14 +2,54 @@ package cluster
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/internal/rawjson"
 )
+
+// Search is a search of index, or of the body's point in time if index is
+// empty. It sees all that the index holds, as it is stored, or it fails. The
+// API _count cannot be made to do that.
+func (s Server) Search(index string, params url.Values, body []byte) Request {
+	return s.Adapt(func(s Server) Request {
+		req := Request{Method: http.MethodPost, Path: "/_search", Query: url.Values{}, Body: body}
+		if index != "" {
+			req.Path, req.Query = Path(index, "_search"), s.onCurrentCopies(params)
+		}
+		req.Query.Set("allow_partial_search_results", "false")
+		if s.AtLeast(OpenSearch, 2, 9) {
+			req.Query.Set("search_pipeline", NoPipeline) // an index's default one may filter and rewrite hits
+		}
+		return req
+	})
+}
+
+// ReplicasMayLag reports whether only a primary is sure to show all writes
+// after a refresh, as under OpenSearch's segment replication, and whether a
+// search can ask for one. Telling which indices replicate so would take a privilege.
+func (s Server) ReplicasMayLag() bool { return s.AtLeast(OpenSearch, 2, 8) && !s.Serverless }
+
+// onCurrentCopies returns params, changed so that a search leaves out no shard and takes no copy that lags.
+func (s Server) onCurrentCopies(params url.Values) url.Values {
+	changed := url.Values{}
+	maps.Copy(changed, params)
+	if s.Flavor == Elasticsearch && s.Major == 7 {
+		changed.Set("ignore_throttled", "false") // or frozen indices are skipped without a word
+	}
+	switch shards, _, _ := strings.Cut(params.Get("preference"), "|"); {
+	case s.ReplicasMayLag() && shards == "":
+		changed.Set("preference", "_primary")
+	case s.ReplicasMayLag():
+		changed.Set("preference", shards+"|_primary")
+	}
+	return changed
+}
 
 // HasPIT reports whether the server has points in time whose hits can be put in a total order.
 func (s Server) HasPIT() bool {
@@ -18,11 +58,14 @@ func (s Server) HasPIT() bool {
 
 // OpenPIT is the request that opens a point in time on every shard, or fails.
 func (s Server) OpenPIT(index string, params url.Values) Request {
-	if s.Flavor == Elasticsearch {
-		return Request{Method: http.MethodPost, Path: Path(index, "_pit"), Query: params}
-	}
-	params.Set("allow_partial_pit_creation", "false")
-	return Request{Method: http.MethodPost, Path: Path(index, "_search", "point_in_time"), Query: params}
+	return s.Adapt(func(s Server) Request {
+		req := Request{Method: http.MethodPost, Path: Path(index, "_pit"), Query: s.onCurrentCopies(params)}
+		if s.Flavor == OpenSearch {
+			req.Path = Path(index, "_search", "point_in_time")
+			req.Query.Set("allow_partial_pit_creation", "false")
+		}
+		return req
+	})
 }
 
 // PITID is the id in the reply to OpenPIT.
@@ -82,9 +125,8 @@ func (s Server) MustCountWhenSorting() bool { return s.Flavor == OpenSearch }
 func (s Server) ListsLongStrings() bool { return s.AtLeast(Elasticsearch, 8, 0) }
 
 // OmitsVectors reports whether hits lack their vectors unless `exclude_vectors` is false.
-func (s Server) OmitsVectors() bool {
-	return s.AtLeast(Elasticsearch, 9, 2) && (s.Major != 0 || s.Serverless)
-}
+// Older servers refuse that option, so use it inside Adapt.
+func (s Server) OmitsVectors() bool { return s.AtLeast(Elasticsearch, 9, 2) }
 
 // OnShard is the preference for one shard, and for its copy on node while that is there.
 func OnShard(shard int, node string) string {

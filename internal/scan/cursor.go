@@ -95,7 +95,7 @@ func (c *pitCursor) next(ctx context.Context) (reply, error) {
 }
 
 func (c *pitCursor) touch(ctx context.Context) {
-	if page, err := c.reader.fetch(ctx, searchRequest("", nil, search{PIT: c.body.PIT, Count: false}), 0); err == nil {
+	if page, err := c.reader.fetch(ctx, c.reader.searchRequest("", nil, search{PIT: c.body.PIT, Count: false}), 0); err == nil {
 		c.adopt(page)
 	}
 }
@@ -144,7 +144,7 @@ func (c *scrollCursor) start(ctx context.Context) (page reply, err error) {
 		for {
 			c.close(ctx) // of an attempt that failed
 			body.Size = c.sizer.size
-			page, err = c.reader.fetch(ctx, searchRequest(c.part.index, params, body), body.Size)
+			page, err = c.reader.fetch(ctx, c.reader.searchRequest(c.part.index, params, body), body.Size)
 			c.id = page.contextID
 			if err == nil || !c.sizer.shrinkAfter(err) || retry.IsTransient(err) {
 				return err

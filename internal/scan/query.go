@@ -17,7 +17,7 @@ type search struct {
 	Sort        []json.RawMessage `json:"sort,omitempty"`
 	SearchAfter json.RawMessage   `json:"search_after,omitempty"`
 	PIT         *pitRef           `json:"pit,omitempty"`
-	Source      *sourceFilter     `json:"_source,omitempty"`
+	Source      sourceFilter      `json:"_source,omitzero"` // set by searchRequest
 	Version     bool              `json:"version,omitempty"`
 	SeqNo       bool              `json:"seq_no_primary_term,omitempty"`
 	// Count is whether to count all hits, or the number up to which to count them.
@@ -39,12 +39,6 @@ func (r *Reader) newSearch(filters ...json.RawMessage) search {
 	s := search{Query: filtered(r.query, filters), Sort: r.sort, Version: r.opts.Versions, SeqNo: r.opts.Versions, Count: true}
 	if len(s.Sort) == 0 {
 		s.Sort = r.orderBy("_doc")
-	}
-	// Any filter on the source makes the server rewrite its numbers.
-	if r.server.OmitsVectors() {
-		s.Source = &sourceFilter{Includes: r.opts.Fields, ExcludeVectors: new(false)}
-	} else if len(r.opts.Fields) > 0 {
-		s.Source = &sourceFilter{Includes: r.opts.Fields}
 	}
 	return s
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (r *Reader) refreshIfAllowed(ctx context.Context) error {
-	if r.opts.SkipRefresh || r.server.ManagesShards() {
+	if r.opts.SkipRefresh || !r.server.CanRefresh() {
 		return nil
 	}
 	err := r.refresh(ctx, r.opts.Index, false)

@@ -67,20 +67,23 @@ func (r *Reader) get(ctx context.Context, path string, params url.Values, into a
 }
 
 // searchRequest is a search of index, or of the body's point in time if index is empty.
-func searchRequest(index string, params url.Values, body search) cluster.Request {
+func (r *Reader) searchRequest(index string, params url.Values, body search) cluster.Request {
 	// Without a post filter, OpenSearch 3.5 counts an `exists` on text from its
 	// statistics, and so leaves out the strings that have no word.
 	if body.Query != nil && body.Count != false {
 		body.PostFilter = json.RawMessage(`{"match_all":{}}`)
 	}
-	req := cluster.Request{Method: http.MethodPost, Path: "/_search", Query: url.Values{"allow_partial_search_results": {"false"}}, Body: encode(body)}
-	if index != "" {
-		req.Path = cluster.Path(index, "_search")
-	}
-	for name, values := range params {
-		req.Query[name] = values
-	}
-	return req
+	return r.server.Adapt(func(server cluster.Server) cluster.Request {
+		// Any filter on the source makes the server rewrite its numbers.
+		body.Source = sourceFilter{}
+		if len(r.opts.Fields) > 0 {
+			body.Source.Includes = r.opts.Fields
+		}
+		if server.OmitsVectors() {
+			body.Source.ExcludeVectors = new(false)
+		}
+		return server.Search(index, params, encode(body))
+	})
 }
 
 // fetch makes one attempt at a page of at most size hits. A page that comes
@@ -105,7 +108,7 @@ func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string
 	err = r.client.Retry().Do(ctx, func() error {
 		for {
 			body.Size = sizer.size
-			req := searchRequest(index, params, body)
+			req := r.searchRequest(index, params, body)
 			page, err = r.fetch(ctx, req, body.Size)
 			switch {
 			case err == nil && page.total < 0 && body.SearchAfter == nil:

@@ -14,6 +14,10 @@ import (
 	"github.com/esferry/esferry/internal/rawjson"
 )
 
+// ErrCannotSort marks a read that failed because of its sort, and that could
+// succeed without it. Open may return it, and so may Run, after some pages.
+var ErrCannotSort = errors.New("the server cannot sort this way")
+
 // parseSort returns one key for each field. As the API does, it also takes a
 // key with no list around it, and several fields in one object.
 func parseSort(text json.RawMessage) (keys []json.RawMessage, err error) {
