@@ -86,8 +86,8 @@ func loadRecord(ctx context.Context, store Store) (*record, error) {
 }
 
 func (r *record) checkIdentity(store Store, want Identity) error {
-	if difference := sourceDifference(r.Source, want.Source); difference != "" {
-		return &RefusedError{store.String(), "belongs to another source: " + difference, "run with the earlier settings"}
+	if err := r.checkSource(store, want.Source); err != nil {
+		return err
 	}
 	if r.Target != want.Target {
 		reason := fmt.Sprintf("belongs to another target, or the target was made anew: it was saved for %q, and this run has %q", r.Target, want.Target)
@@ -107,16 +107,33 @@ func StoredTarget(ctx context.Context, store Store) string {
 	return stored.Target
 }
 
-// sourceDifference describes the first setting that differs, if any does.
-func sourceDifference(stored, want map[string]string) string {
+// StoredPosition reads the position that Open would start from, if there is
+// one, into the value that into points to. It leaves the target to the caller.
+func StoredPosition(ctx context.Context, store Store, source map[string]string, into any) error {
+	stored, err := loadRecord(ctx, store)
+	if stored == nil || stored.Position == nil {
+		return err
+	}
+	if err := stored.checkSource(store, source); err != nil {
+		return err
+	}
+	if err := decodeStrictly(stored.Position, into); err != nil {
+		return corrupt(store, err)
+	}
+	return nil
+}
+
+// checkSource names the first setting that differs, if any does.
+func (r *record) checkSource(store Store, want map[string]string) error {
 	// Between two kinds of input every other difference is beside the point.
-	names := slices.Concat([]string{"input"}, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(stored)))
+	names := slices.Concat([]string{"input"}, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(r.Source)))
 	for _, name := range names {
-		if stored[name] != want[name] {
-			return fmt.Sprintf("its %s is %q, and this run has %q", name, stored[name], want[name])
+		if r.Source[name] != want[name] {
+			reason := fmt.Sprintf("belongs to another source: its %s is %q, and this run has %q", name, r.Source[name], want[name])
+			return &RefusedError{store.String(), reason, "run with the earlier settings"}
 		}
 	}
-	return ""
+	return nil
 }
 
 func decodeStrictly(data []byte, into any) error {

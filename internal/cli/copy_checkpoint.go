@@ -1,6 +1,14 @@
 package cli
 
-import "github.com/esferry/esferry/internal/format"
+import (
+	"context"
+	"errors"
+
+	"github.com/esferry/esferry/internal/checkpoint"
+	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/scan"
+)
 
 func (p copyPlan) checkCheckpoint() error {
 	if p.flags.String("checkpoint") == "" || p.source.kind != fileEndpoint {
@@ -14,18 +22,43 @@ func (p copyPlan) checkCheckpoint() error {
 	return reader.CheckResumable()
 }
 
+// openAsTheRunWill opens the source from the checkpoint's position, and changes no checkpoint.
+func (p copyPlan) openAsTheRunWill(ctx context.Context, options scan.Options) (*scan.Reader, error) {
+	path := p.flags.String("checkpoint")
+	options.Follow, options.AcceptLost = p.flags.Bool("follow"), p.acceptedLosses()
+	options.BatchSize, options.SkipRefresh = 1, !options.Follow && path == ""
+	if path == "" {
+		return scan.Open(ctx, p.sourceClient, options)
+	}
+	options.Partition, options.From = p.partition, scan.Position{}
+	store := checkpoint.File(path)
+	if err := checkpoint.StoredPosition(ctx, store, options.Identity(), &options.From); err != nil {
+		return nil, err
+	}
+	reader, err := scan.Open(ctx, p.sourceClient, options)
+	if mismatch, ok := errors.AsType[*scan.MismatchError](err); ok {
+		return nil, &checkpoint.RefusedError{Name: store.String(), Reason: mismatch.Reason()}
+	}
+	return reader, err
+}
+
+func (p copyPlan) acceptedLosses() []string { return cluster.SplitNames(p.flags.String("accept-lost")) }
+
 // addCheckpoint gives an input its checkpoint. A file needs no name there, as it keeps a mark of its own.
 func (p copyPlan) addCheckpoint(input section) {
+	if names := p.acceptedLosses(); len(names) > 0 {
+		input["accept_lost"] = names
+	}
 	path := p.flags.String("checkpoint")
 	if path == "" {
 		return
 	}
-	checkpoint := section{"file": path}
+	fields := section{"file": path}
 	switch {
 	case p.migration != nil:
-		with(checkpoint, "target", p.migration.CheckedIdentity())
+		with(fields, "target", p.migration.CheckedIdentity())
 	case p.target.kind == fileEndpoint && format.IsStream(p.target.text):
-		checkpoint["target"] = "a pipe"
+		fields["target"] = "a pipe"
 	}
-	input["checkpoint"] = checkpoint
+	input["checkpoint"] = fields
 }

@@ -4,96 +4,57 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/cluster"
 )
 
-// Target is what a name stands for on a server.
+// Target is a cluster.Target whose indices can be compared with a source's.
 type Target struct {
-	cluster        string // its UUID, unless that is hidden
-	name           string
+	cluster.Target
 	indices        []concreteIndex // none if nothing has the name
 	finalPipelines []string
 }
 
 type concreteIndex struct{ name, uuid string }
 
-var (
-	rolloverNumber = regexp.MustCompile(`-(\d{6,})$`)
-	// A lifecycle policy may replace an index by a copy with a prefix and another UUID.
-	lifecycleCopy = regexp.MustCompile(`^(shrink|restored|partial|downsample)-`)
-)
-
-// generation is an index's number in a series that rolls over, or zero.
-func (i concreteIndex) generation() (number int) {
-	if match := rolloverNumber.FindStringSubmatch(i.name); match != nil {
-		number, _ = strconv.Atoi(match[1])
-	}
-	return number
-}
+func (i concreteIndex) generation() int { return cluster.Generation(i.name) }
 
 // FindTarget looks up an index, an alias or a data stream.
 func FindTarget(ctx context.Context, client *cluster.Client, name string) (Target, error) {
-	server, err := client.Server(ctx)
-	if err != nil {
-		return Target{}, err
+	target, err := client.FindTarget(ctx, name)
+	found := Target{Target: target, finalPipelines: target.FinalPipelines}
+	for _, index := range target.Indices {
+		found.indices = append(found.indices, concreteIndex{index.Name, index.UUID})
 	}
-	found := Target{cluster: server.ClusterUUID, name: name}
-	reply, err := client.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(name, "_settings", "index.uuid,"+finalPipeline)})
-	if cluster.IndexMissing(err) {
-		return found, nil
-	}
-	if err != nil {
-		return found, fmt.Errorf("cannot look up the target: %w", err)
-	}
-	for index, described := range gjson.ParseBytes(reply.Body).ForEach {
-		found.indices = append(found.indices, concreteIndex{index.Str, described.Get("settings.index.uuid").Str})
-		if pipeline := described.Get("settings." + finalPipeline).Str; pipeline != "" && pipeline != cluster.NoPipeline {
-			found.finalPipelines = append(found.finalPipelines, pipeline)
-		}
-	}
-	return found, nil
+	return found, err
 }
 
 // Exists reports whether anything has the name.
 func (t Target) Exists() bool { return len(t.indices) > 0 }
 
-// Identity is the text for checkpoint.target. A data stream has no identifier
-// of its own, so its newest index stands for it, and goes on doing so in later
-// runs: the stored text is kept for as long as it means this target.
+// Identity is the text for checkpoint.target: the stored one, for as long as it means this target.
 func (t Target) Identity(ctx context.Context, store checkpoint.Store) (string, error) {
-	return t.identityAfter(checkpoint.StoredTarget(ctx, store), store)
+	stored := checkpoint.StoredTarget(ctx, store)
+	current, err := t.identityAfter(stored, store)
+	return cmp.Or(stored, current), err
 }
 
+// identityAfter is the text to save, unless the stored one means another target.
 func (t Target) identityAfter(stored string, store checkpoint.Store) (string, error) {
-	switch {
-	case stored != "" && !t.Exists():
-		return "", otherTarget(store, "or its target was deleted: it was saved for %q, and this server has no %s", stored, t.name)
+	switch current := t.Target.Identity(); {
+	case stored == "" || t.Continues(stored):
+		return current, nil
 	case !t.Exists():
-		return "", nil
-	case t.continues(stored):
-		return stored, nil
+		return "", otherTarget(store, "or its target was deleted: it was saved for %q, and this server has no %s", stored, t.Name)
+	case t.RestoredSince(stored):
+		reason := fmt.Sprintf("does not fit the target: %s was restored from a snapshot, and may lack what had been copied", t.Name)
+		return "", &checkpoint.RefusedError{Name: store.String(), Reason: reason}
+	default:
+		return "", otherTarget(store, "or the target was made anew: it was saved for %q, and this run has %q", stored, current)
 	}
-	identity := t.identity()
-	if stored != "" && stored != identity {
-		return "", otherTarget(store, "or the target was made anew: it was saved for %q, and this run has %q", stored, identity)
-	}
-	return identity, nil
-}
-
-// identity is for a target that exists.
-func (t Target) identity() string {
-	newest := slices.MaxFunc(t.indices, func(a, b concreteIndex) int { return cmp.Compare(a.generation(), b.generation()) })
-	return strings.Join([]string{t.cluster, t.name, newest.name, newest.uuid}, "/")
 }
 
 // lastLookPatience keeps a server that has gone from failing a copy that it has confirmed.
@@ -110,8 +71,11 @@ func (m *Migration) CheckTargets(ctx context.Context) error {
 		}
 		now, err := FindTarget(ctx, m.Target, s.Name)
 		// Where each index keeps its name, retention may remove one on both sides.
-		if err != nil || now.continues(s.found.identity()) || !now.Exists() && m.Name == "" {
+		if err != nil || now.Continues(s.found.Target.Identity()) || !now.Exists() && m.Name == "" {
 			return nil
+		}
+		if now.RestoredSince(s.found.Target.Identity()) {
+			return fmt.Errorf("the target %s was restored from a snapshot during the copy: copy again, from the start", s.Name)
 		}
 		return fmt.Errorf("the target %s was deleted during the copy, with what had been written to it: copy again, from the start", s.Name)
 	})
@@ -120,23 +84,6 @@ func (m *Migration) CheckTargets(ctx context.Context) error {
 func otherTarget(store checkpoint.Store, format string, args ...any) error {
 	reason := "belongs to another target, " + fmt.Sprintf(format, args...)
 	return &checkpoint.RefusedError{Name: store.String(), Reason: reason, Remedy: "run with the earlier target"}
-}
-
-// continues reports whether an identity from an earlier run is this target's.
-func (t Target) continues(identity string) bool {
-	parts := strings.Split(identity, "/")
-	if len(parts) != 4 || parts[0] != t.cluster {
-		return false
-	}
-	known := concreteIndex{parts[2], parts[3]}
-	if slices.Contains(t.indices, known) {
-		return true
-	}
-	// Retention may have deleted that index, but then every older one too. A
-	// series that was made anew counts from the start again.
-	return parts[1] == t.name && known.generation() > 0 && !slices.ContainsFunc(t.indices, func(i concreteIndex) bool {
-		return i.generation() <= known.generation() && !lifecycleCopy.MatchString(i.name)
-	})
 }
 
 // identities binds a checkpoint to the targets of a copy. For a named target

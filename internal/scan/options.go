@@ -47,7 +47,8 @@ type Options struct {
 
 	Scores             bool // give hits a score also where there is no query; Sort overrules it
 	Versions           bool // fill Version, SeqNo and PrimaryTerm
-	AllowPartialSource bool // read an index whose mapping prunes or disables _source
+	AllowPartialSource bool // read although a mapping prunes _source, or security hides a part
+	OwnView            bool // read what security lets this user see, without asking what it hides
 	SkipRefresh        bool // leave out writes that are not searchable yet
 
 	// From, if not nil, reads each shard's writes in their order, starting after
@@ -56,6 +57,8 @@ type Options struct {
 	// Follow goes on reading writes for ever. It implies From.
 	Follow         bool
 	FollowInterval time.Duration
+	// AcceptLost holds names and patterns of indices that may be gone before they have been read.
+	AcceptLost []string
 
 	Warn func(message string)
 }

@@ -74,6 +74,9 @@ type MismatchError struct {
 
 func (e *MismatchError) Error() string { return "index " + e.Index + " " + e.Problem }
 
+// Reason completes "checkpoint NAME ...".
+func (e *MismatchError) Reason() string { return "does not fit the source: " + e.Error() }
+
 // check refuses a shard whose history is not the one in which the position was taken.
 func (p Position) check(s shardState) error {
 	stored, known := p[s.mark.index]
@@ -103,6 +106,7 @@ func (o Options) Identity() map[string]string {
 	// Which system indices have to be excluded changes as the server adds them.
 	names := slices.DeleteFunc(cluster.SplitNames(o.Index), func(name string) bool { return strings.HasPrefix(name, "-.") })
 	return map[string]string{
+		"input":     "elasticsearch",
 		"index":     strings.Join(names, ","),
 		"query":     canonical(query),
 		"fields":    strings.Join(slices.Sorted(slices.Values(o.Fields)), ","),

@@ -87,13 +87,12 @@ func readScanOptions(fields *adapter.Fields) scan.Options {
 		SkipRefresh:        !fields.Bool("refresh"),
 		Follow:             fields.Bool("follow"),
 		FollowInterval:     fields.Duration("follow_interval"),
+		AcceptLost:         fields.Strings("accept_lost"),
 	}
 }
 
 func (s *indexSource) Open(ctx context.Context) (err error) {
-	identity := s.options.Identity()
-	identity["input"] = inputName
-	if s.saved, err = adapter.OpenCheckpoint[scan.Position](ctx, s.checkpoint, identity); err != nil {
+	if s.saved, err = adapter.OpenCheckpoint[scan.Position](ctx, s.checkpoint, s.options.Identity()); err != nil {
 		return err
 	}
 	stored, resumed := s.saved.Start()
@@ -102,7 +101,7 @@ func (s *indexSource) Open(ctx context.Context) (err error) {
 	}
 	if s.reader, err = scan.Open(ctx, s.client, s.options); err != nil {
 		if mismatch, ok := errors.AsType[*scan.MismatchError](err); ok && resumed {
-			return s.saved.Refuse("does not fit the source: " + mismatch.Error())
+			return s.saved.Refuse(mismatch.Reason())
 		}
 		return err
 	}

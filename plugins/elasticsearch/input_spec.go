@@ -58,7 +58,7 @@ func selectionFields() []*service.ConfigField {
 			Description("Whether to add the metadata `_version`, `_seq_no` and `_primary_term`.").
 			Default(false).Advanced(),
 		service.NewBoolField("allow_partial_source").
-			Description("Whether to read an index whose mapping prunes or disables `_source`, and accept that those fields are lost.").
+			Description("Whether to read an index whose mapping prunes or disables `_source`, or a source of which security hides documents, fields or indices from this user, and accept that those are lost.").
 			Default(false).Advanced(),
 		service.NewBoolField("refresh").
 			Description("Whether to refresh the source first, so that every write made before the start is read.").
@@ -101,5 +101,8 @@ func trackingFields() []*service.ConfigField {
 		service.NewDurationField("follow_interval").
 			Description("How often `follow` asks the source which shards have changed.").
 			Default(scan.DefaultFollowInterval.String()).Advanced(),
+		service.NewStringListField("accept_lost").
+			Description("Names or patterns of indices to go on without, although they have gone before they were read to their end. The error for such a loss gives the names.").
+			Default([]string{}).Advanced(),
 	}
 }
