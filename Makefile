@@ -38,10 +38,10 @@ docs: build
 
 # Tests mostly wait for a server, so more of them run at once than there may be cores.
 test: build
-	$(DEV) with-server go test -race -count=1 -parallel=4 -timeout=15m $(ARGS) $(PKG)
+	$(DEV) with-servers go test -race -count=1 -parallel=4 -timeout=15m $(ARGS) $(PKG)
 
 SEEDS ?= 1-200
-VERSIONS ?= 3.5.0 2.19.1
+VERSIONS ?= opensearch-3
 
 # Each version gets a node of its own, which the suite also restarts.
 chaos: build
@@ -60,7 +60,7 @@ demo: build
 	go run ./tests/demo
 
 server:
-	$(DEV) server
+	$(DEV) server opensearch-3
 
 bench: build
 	go run ./tests/bench $(ARGS)

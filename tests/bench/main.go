@@ -40,7 +40,7 @@ func main() {
 			p.Fatalf("-docs must be at least 100, and -rounds at least 1")
 		}
 		chosen := choose(p, *only)
-		server := p.Server(tools.OpenSearch{Heap: "3g", Throughput: true})
+		server := p.Server(tools.Search{Kind: rig.KindUnderTest(), Heap: "3g", Throughput: true})
 		b := &bench{Program: p, server: server, docs: *docs, dir: p.TempDir()}
 		b.warmUp()
 

@@ -44,7 +44,7 @@ func TestSeeds(t *testing.T) {
 	url, version := os.Getenv("ESFERRY_TEST_URL"), os.Getenv("ESFERRY_CHAOS_NODE")
 	var node *tools.Daemon
 	if version != "" {
-		_, node = rig.StartOpenSearch(t, tools.OpenSearch{Version: version, Heap: "1g"})
+		node = rig.StartCluster(t, tools.Search{Kind: tools.Kind(version), Heap: "1g"}).Nodes[0]
 		url = node.URL
 	}
 	require.NotEmpty(t, url, "no test server: run `make chaos`")

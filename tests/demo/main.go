@@ -24,7 +24,7 @@ func main() { rig.Main(demo) }
 
 func demo(p *rig.Program) {
 	fmt.Println("Getting a server. The first run installs OpenSearch, which takes a minute or two.")
-	server := p.Server(tools.OpenSearch{Heap: "1g"})
+	server := p.Server(tools.Search{Heap: "1g"})
 	address, err := url.Parse(server.URL)
 	p.Check(err)
 	dir := p.TempDir()

@@ -14,7 +14,7 @@ import (
 // TestFromOpenSearch2 has every case that takes two clusters, which share one start of the older.
 func TestFromOpenSearch2(t *testing.T) {
 	t.Parallel()
-	old, _ := rig.StartOpenSearch(t, tools.OpenSearch{Version: tools.OpenSearch2})
+	old := rig.Shared(t, tools.OpenSearch2)
 	t.Run("the whole cluster", func(t *testing.T) { testWholeCluster(t, old, rig.NewServer(t)) })
 	t.Run("what the target cannot take", func(t *testing.T) { testMisfits(t, old, newServer(t)) })
 	t.Run("following", func(t *testing.T) { testFollowing(t, old, newServer(t)) })

@@ -67,6 +67,9 @@ func (p *Program) Fatalf(format string, args ...any) {
 	panic(fatal{})
 }
 
+// Skipf ends the program too, as it has nothing else to go on with.
+func (p *Program) Skipf(format string, args ...any) { p.Fatalf(format, args...) }
+
 // Check ends the program on an error.
 func (p *Program) Check(err error) { check(p, err) }
 
@@ -80,7 +83,7 @@ func (p *Program) TempDir() string {
 
 // Server returns the server in ESFERRY_TEST_URL, or else node, started for the
 // length of the program.
-func (p *Program) Server(node tools.OpenSearch) *Server {
+func (p *Program) Server(node tools.Search) *Server {
 	url, stop, err := node.Server(p.Context)
 	p.Check(err)
 	p.Cleanup(func() { p.Check(stop()) })

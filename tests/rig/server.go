@@ -1,16 +1,20 @@
 package rig
 
 import (
+	"cmp"
 	"crypto/rand"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/tests/tools"
 )
 
 // T is the part of testing.TB that a Server needs, which a property test's
@@ -20,6 +24,7 @@ type T interface {
 	Cleanup(func())
 	Errorf(format string, args ...any)
 	Fatalf(format string, args ...any)
+	Skipf(format string, args ...any)
 }
 
 // Server is one test's handle on a search server.
@@ -29,17 +34,30 @@ type Server struct {
 
 	t       T
 	token   string
+	nodes   []*tools.Daemon // of a private cluster
 	cleanup sync.Once
 }
 
-// NewServer returns the server named in ESFERRY_TEST_URL, which other tests and
-// other people may be using too. Without one, the test fails.
+// NewServer returns the server under test: the one at ESFERRY_TEST_URL, or else
+// the shared one of the kind in ESFERRY_TEST_KIND. Without one, the test fails.
 func NewServer(t T) *Server {
 	t.Helper()
-	address := os.Getenv("ESFERRY_TEST_URL")
-	if address == "" {
-		t.Fatalf("no test server: install micromamba and run `make test`, or name a server in ESFERRY_TEST_URL")
+	if address := os.Getenv("ESFERRY_TEST_URL"); address != "" {
+		return ServerAt(t, address)
 	}
+	return Shared(t, KindUnderTest())
+}
+
+// KindUnderTest is the kind that ESFERRY_TEST_KIND names, or else OpenSearch 3.
+func KindUnderTest() tools.Kind {
+	return cmp.Or(tools.Kind(os.Getenv("ESFERRY_TEST_KIND")), tools.OpenSearch3)
+}
+
+// Shared returns the node of a kind, which other tests are using too.
+func Shared(t T, kind tools.Kind) *Server {
+	t.Helper()
+	address, err := tools.Shared(kind)
+	check(t, err)
 	return ServerAt(t, address)
 }
 
@@ -49,8 +67,8 @@ func ServerAt(t T, address string) *Server {
 }
 
 // Name returns the name that hint has on this handle, and on no other. When the
-// test ends, every index, data stream, template, ingest pipeline and lifecycle
-// policy whose name contains such a name is deleted. Name("logs-*") is a
+// test ends, every index, data stream, template, pipeline, repository and
+// lifecycle policy whose name contains such a name is deleted. Name("logs-*") is a
 // pattern that matches Name("logs-1").
 func (s *Server) Name(hint string) string {
 	s.cleanup.Do(func() { s.t.Cleanup(s.deleteOwn) })
@@ -62,19 +80,13 @@ func (s *Server) IndexURL(index string) string {
 	return s.URL + "/" + index
 }
 
-// IsOpenSearch tells OpenSearch from Elasticsearch.
-func (s *Server) IsOpenSearch() bool {
-	s.t.Helper()
-	return s.Must("GET", "/", "").Get("version.distribution").Str == "opensearch"
-}
-
 var client = &http.Client{Timeout: 10 * time.Minute}
 
 // Do sends one request and returns the reply, whatever its status. The path is
 // sent as it is given, so escape what needs it.
 func (s *Server) Do(method, path, body string) *Reply {
 	s.t.Helper()
-	request, err := http.NewRequest(method, s.URL+path, strings.NewReader(body))
+	request, err := http.NewRequest(method, s.reachable()+path, strings.NewReader(body))
 	check(s.t, err)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
@@ -83,6 +95,14 @@ func (s *Server) Do(method, path, body string) *Reply {
 	reply, err := io.ReadAll(response.Body)
 	check(s.t, err)
 	return &Reply{Status: response.StatusCode, Header: response.Header, Body: reply}
+}
+
+// reachable is URL, unless that node of a private cluster is down and another is not.
+func (s *Server) reachable() string {
+	if at := slices.IndexFunc(s.nodes, (*tools.Daemon).Running); at >= 0 {
+		return s.nodes[at].URL
+	}
+	return s.URL
 }
 
 // Must is Do for a request that has to succeed.
@@ -106,6 +126,8 @@ func (s *Server) deleteOwn() {
 		{"/_component_template/" + own, "component_templates.#.name", "/_component_template/"},
 		{"/_template/" + own, "@keys", "/_template/"},
 		{"/_ingest/pipeline/" + own, "@keys", "/_ingest/pipeline/"},
+		{"/_snapshot/" + own, "@keys", "/_snapshot/"},
+		{"/_search/pipeline/" + own, "@keys", "/_search/pipeline/"},
 		{"/_ilm/policy", "@keys", "/_ilm/policy/"},
 		{"/_plugins/_ism/policies?size=1000", "policies.#._id", "/_plugins/_ism/policies/"},
 	} {

@@ -12,14 +12,15 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-const startTimeout = 3 * time.Minute
+const startTimeout = 6 * time.Minute
 
 // Daemon is a server on loopback with a data folder of its own. It keeps its
-// port and its data across Stop, Kill and Start. It is not for concurrent use.
+// port and its data across Stop, Kill and Start. Only Running is safe for concurrent use.
 type Daemon struct {
 	URL     string
 	Address string // host:port
@@ -33,6 +34,7 @@ type Daemon struct {
 
 	process *os.Process
 	exited  chan struct{}
+	running atomic.Bool
 }
 
 // newDaemon picks a port and makes the data folder.
@@ -41,15 +43,22 @@ func newDaemon(name, scheme string) (d *Daemon, port string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	listener, err := Listen()
-	if err != nil {
+	if port, err = freePort(); err != nil {
 		return nil, "", err
 	}
-	defer listener.Close()
-	address := listener.Addr().String()
-	_, port, _ = net.SplitHostPort(address)
+	address := "127.0.0.1:" + port
 	dir, err := os.MkdirTemp(root, "running-")
 	return &Daemon{URL: scheme + "://" + address, Address: address, name: name, dir: dir}, port, err
+}
+
+func freePort() (string, error) {
+	listener, err := Listen()
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, err
 }
 
 // Listen listens on a free port of loopback. It picks one below those that the
@@ -101,8 +110,10 @@ func (d *Daemon) Start(ctx context.Context) error {
 	}
 	exited := make(chan struct{})
 	d.process, d.exited = cmd.Process, exited
+	d.running.Store(true)
 	go func() {
 		_ = cmd.Wait() // An early end is reported below, with the log.
+		d.running.Store(false)
 		close(exited)
 	}()
 
@@ -134,13 +145,11 @@ func (d *Daemon) Close() error {
 	return os.RemoveAll(d.dir)
 }
 
+// Running reports whether the server's process is there.
+func (d *Daemon) Running() bool { return d.running.Load() }
+
 func (d *Daemon) end(signal syscall.Signal) {
-	if d.process == nil {
-		return
-	}
-	select {
-	case <-d.exited:
-	default:
+	if d.Running() {
 		_ = syscall.Kill(-d.process.Pid, signal) // The group includes a start script's helpers.
 		<-d.exited
 	}

@@ -3,7 +3,7 @@
 //
 // Everything goes into one folder outside the checkout: ESFERRY_TOOLS_DIR, or
 // else esferry-tools under /var/tmp. That is not under the home folder because
-// root has to run OpenSearch as nobody, who may not be able to enter there.
+// root has to run the search servers as nobody, who may not be able to enter there.
 package tools
 
 import (
@@ -43,8 +43,9 @@ func Elasticdump(ctx context.Context) ([]string, error) {
 	}
 	prefix, err := install("elasticdump-"+elasticdumpVersion, func(prefix string) error {
 		path := "PATH=" + filepath.Dir(node) + string(filepath.ListSeparator) + os.Getenv("PATH")
-		return runInstaller(ctx, path, npm, "install", "--prefix", prefix,
+		_, err := runInstaller(ctx, path, npm, "install", "--prefix", prefix,
 			"--ignore-scripts", "--no-audit", "--no-fund", "elasticdump@"+elasticdumpVersion)
+		return err
 	})
 	return []string{node, filepath.Join(prefix, "node_modules", "elasticdump", "bin", "elasticdump")}, err
 }
@@ -52,27 +53,31 @@ func Elasticdump(ctx context.Context) ([]string, error) {
 var errNoMicromamba = errors.New("micromamba is not on the PATH: install it (https://mamba.readthedocs.io)")
 
 func installConda(ctx context.Context, name string, packages ...string) (string, error) {
-	return install(name, func(prefix string) error {
-		micromamba, err := exec.LookPath("micromamba")
-		if err != nil {
-			return errNoMicromamba
-		}
-		// Installed files are links into the package cache and share its modes, so
-		// the user's own cache, which may be private, will not do.
-		cache := "CONDA_PKGS_DIRS=" + filepath.Join(filepath.Dir(prefix), "packages")
-		create := []string{micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
-		return runInstaller(ctx, cache, append(create, packages...)...)
-	})
+	return install(name, func(prefix string) error { return createConda(ctx, prefix, packages...) })
 }
 
-// runInstaller leaves what it installs readable for all, whatever the umask.
-func runInstaller(ctx context.Context, variable string, command ...string) error {
-	cmd := exec.CommandContext(ctx, "sh", append([]string{"-c", `umask 022 && exec "$@"`, "sh"}, command...)...)
-	cmd.Env = append(os.Environ(), variable)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", filepath.Base(command[0]), err, output)
+func createConda(ctx context.Context, prefix string, packages ...string) error {
+	micromamba, err := exec.LookPath("micromamba")
+	if err != nil {
+		return errNoMicromamba
 	}
-	return nil
+	// Installed files are links into the package cache and share its modes, so
+	// the user's own cache, which may be private, will not do.
+	cache := "CONDA_PKGS_DIRS=" + filepath.Join(filepath.Dir(prefix), "packages")
+	create := []string{micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
+	_, err = runInstaller(ctx, cache, append(create, packages...)...)
+	return err
+}
+
+// runInstaller runs a command with one more variable, which may be empty, and returns its output.
+func runInstaller(ctx context.Context, variable string, command ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Env = append(os.Environ(), variable)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", filepath.Base(command[0]), err, output)
+	}
+	return output, nil
 }
 
 // install returns the folder of the tool name, calling fill unless an earlier
@@ -103,6 +108,7 @@ func install(name string, fill func(prefix string) error) (string, error) {
 	if err := os.RemoveAll(prefix); err != nil { // what an interrupted install left
 		return "", err
 	}
+	defer syscall.Umask(syscall.Umask(0o022)) // Servers run as another user, who must read it.
 	if err := fill(prefix); err != nil {
 		return "", fmt.Errorf("cannot install %s: %w", name, err)
 	}

@@ -1,135 +1,124 @@
 package tools
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 )
 
-// The versions of OpenSearch that the project is tested on.
 const (
-	OpenSearch3 = "3.5.0"
-	OpenSearch2 = "2.19.1"
+	openSearch3Version = "3.5.0"
+	openSearch2Version = "2.19.1"
+	knnPlugin          = "org.opensearch.plugin:opensearch-knn:3.5.0.0:zip"
+	// Maven Central has no later one, and it runs on 3.5 unchanged.
+	securityPlugin = "org.opensearch.plugin:opensearch-security:3.4.0.0:zip"
 )
 
-// OpenSearch describes a single node.
-type OpenSearch struct {
-	Version  string   // OpenSearch3 by default
-	Heap     string   // "512m" by default
-	Settings []string // name=value
-	Port     string   // a free one by default
-
-	// Throughput keeps the JVM's optimising compiler on. That pays in a long run
-	// under load, and costs more than it gives in a short one.
-	Throughput bool
+type openSearch struct {
+	prefix string
+	secure bool
 }
 
-// Server returns the URL in ESFERRY_TEST_URL or, with none, starts the node.
-func (o OpenSearch) Server(ctx context.Context) (url string, stop func() error, err error) {
-	if url := os.Getenv("ESFERRY_TEST_URL"); url != "" {
-		return strings.TrimRight(url, "/"), func() error { return nil }, nil
+func installOpenSearch(ctx context.Context, kind Kind) (openSearch, error) {
+	packages := []string{"opensearch=" + openSearch3Version}
+	if kind == OpenSearch2 {
+		packages = []string{"opensearch=" + openSearch2Version, "openjdk=21"} // It does not start on the newest Java.
 	}
-	node, err := o.Start(ctx)
-	if errors.Is(err, errNoMicromamba) {
-		return "", nil, fmt.Errorf("%w, or name a server in ESFERRY_TEST_URL", err)
+	name := strings.Replace(packages[0], "=", "-", 1)
+	plugin := map[Kind]string{OpenSearch3KNN: knnPlugin, OpenSearch3Secure: securityPlugin}[kind]
+	var archive string
+	if plugin != "" {
+		var err error
+		if archive, err = fetchArtifact(ctx, plugin); err != nil {
+			return openSearch{}, err
+		}
+		name += "-with-" + filepath.Base(filepath.Dir(archive))
 	}
-	if err != nil {
-		return "", nil, err
-	}
-	return node.URL, node.Close, nil
+	prefix, err := install(name, func(prefix string) error {
+		o := openSearch{prefix, kind.isSecure()}
+		if err := errors.Join(createConda(ctx, prefix, packages...), mkdirForAll(o.path("plugins"))); err != nil || plugin == "" {
+			return err
+		}
+		folder := o.path("plugins", strings.Split(plugin, ":")[1])
+		if err := unzip(archive, ".", folder); err != nil || !o.secure {
+			return err
+		}
+		return o.setUpSecurity(ctx, folder)
+	})
+	return openSearch{prefix, kind.isSecure()}, err
 }
 
-// Start installs OpenSearch if need be, and starts an empty node.
-func (o OpenSearch) Start(ctx context.Context) (*Daemon, error) {
-	version := cmp.Or(o.Version, OpenSearch3)
-	packages := []string{"opensearch=" + version}
-	if strings.HasPrefix(version, "2.") {
-		packages = append(packages, "openjdk=21") // It does not start on the newest Java.
-	}
-	prefix, err := installConda(ctx, "opensearch-"+version, packages...)
-	if err != nil {
-		return nil, err
-	}
-	home := filepath.Join(prefix, "libexec", "opensearch")
-	d, port, err := newDaemon("OpenSearch "+version, "http")
-	if err != nil {
-		return nil, err
-	}
-	if o.Port != "" {
-		d.URL, port = strings.TrimSuffix(d.URL, port)+o.Port, o.Port
-	}
+func (o openSearch) path(names ...string) string {
+	return filepath.Join(o.prefix, "libexec", "opensearch", filepath.Join(names...))
+}
 
-	config, cluster := filepath.Join(d.dir, "config"), filepath.Base(d.dir)
-	if err := errors.Join(mkdirForAll(filepath.Join(home, "plugins")), copyConfig(home, config), d.dropRoot()); err != nil {
-		return nil, errors.Join(err, d.Close())
-	}
-	d.env = []string{
-		"OPENSEARCH_JAVA_HOME=" + filepath.Join(prefix, "lib", "jvm"),
-		"OPENSEARCH_JAVA_OPTS=" + o.javaOptions(),
+func (o openSearch) javaHome() string { return "OPENSEARCH_JAVA_HOME=" + javaHome(o.prefix) }
+
+func (openSearch) firstVoters() string { return "cluster.initial_cluster_manager_nodes" }
+
+func (o openSearch) configure(node *Daemon, javaOptions string) error {
+	config, err := node.copyConfig(o.path())
+	node.command = []string{o.path("bin", "opensearch")}
+	node.env = []string{
+		o.javaHome(),
+		"OPENSEARCH_JAVA_OPTS=" + javaOptions,
 		"OPENSEARCH_PATH_CONF=" + config,
-		"OPENSEARCH_TMPDIR=" + d.dir,
-		"TMPDIR=" + d.dir,
+		"OPENSEARCH_TMPDIR=" + node.dir,
+		"TMPDIR=" + node.dir,
 	}
-	d.command = []string{filepath.Join(home, "bin", "opensearch")}
-	for _, setting := range append([]string{
-		"cluster.name=" + cluster,
-		"discovery.type=single-node",
-		"network.host=127.0.0.1",
-		"http.port=" + port,
-		"transport.port=0",
-		"path.data=" + filepath.Join(d.dir, "data"),
-		"path.logs=" + filepath.Join(d.dir, "logs"),
-		"cluster.routing.allocation.disk.threshold_enabled=false",
-		"cluster.max_shards_per_node=5000",
-	}, o.Settings...) {
-		d.command = append(d.command, "-E"+setting)
+	if o.secure {
+		node.set(
+			"plugins.security.ssl.transport.pemcert_filepath=node.pem",
+			"plugins.security.ssl.transport.pemkey_filepath=node.key",
+			"plugins.security.ssl.transport.pemtrustedcas_filepath=node.pem",
+			"plugins.security.nodes_dn=CN=node",
+			"plugins.security.allow_default_init_securityindex=true",
+			"plugins.security.restapi.roles_enabled=all_access",
+			"plugins.security.unsupported.restapi.allow_securityconfig_modification=true",
+			"plugins.security.password.hashing.bcrypt.rounds=4",
+		)
 	}
-	d.ready = func(ctx context.Context) bool { return healthy(ctx, d.URL, cluster) }
-	return d.started(ctx)
+	return err
 }
 
-func (o OpenSearch) javaOptions() string {
-	options := fmt.Sprintf("-Xms%[1]s -Xmx%[1]s", cmp.Or(o.Heap, "512m"))
-	if !o.Throughput {
-		options += " -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m -XX:-AlwaysPreTouch"
-	}
-	return options
+// setUpSecurity gives the plugin its config, with one user and the certificate that it needs between nodes.
+func (o openSearch) setUpSecurity(ctx context.Context, plugin string) error {
+	config := o.path("config", "opensearch-security")
+	hash, hashErr := runInstaller(ctx, o.javaHome(), "bash", filepath.Join(plugin, "tools", "hash.sh"), "-r", "4", "-p", adminPassword)
+	users := fmt.Sprintf("_meta: {type: internalusers, config_version: 2}\n%s: {hash: %q, backend_roles: [admin]}\n",
+		adminName, regexp.MustCompile(`\$2\S+`).Find(hash))
+	return errors.Join(
+		hashErr,
+		editFile(filepath.Join(plugin, "plugin-descriptor.properties"), regexp.MustCompile(`(?m)^opensearch\.version=.*`), "opensearch.version="+openSearch3Version),
+		os.Rename(filepath.Join(plugin, "config"), config),
+		os.WriteFile(filepath.Join(config, "internal_users.yml"), []byte(users), 0o644),
+		writeNodeCertificate(o.path("config", "node")),
+	)
 }
 
-// writesToHome matches the JVM options that need a writable installation.
-var writesToHome = regexp.MustCompile(`(?m)^.*(logs/|HeapDump).*$`)
-
-func copyConfig(home, config string) error {
-	if err := os.CopyFS(config, os.DirFS(filepath.Join(home, "config"))); err != nil {
-		return err
-	}
-	path := filepath.Join(config, "jvm.options")
-	options, err := os.ReadFile(path)
+func writeNodeCertificate(path string) error {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, writesToHome.ReplaceAll(options, nil), 0o644)
-}
-
-// healthy reports whether the cluster of that name answers, with all primaries started.
-func healthy(ctx context.Context, url, cluster string) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/_cluster/health?wait_for_status=yellow&timeout=2s", nil)
-	if err != nil {
-		return false
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "node"},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(20, 0, 0),
 	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	return err == nil && response.StatusCode == http.StatusOK && strings.Contains(string(body), cluster)
+	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	encodedKey, keyErr := x509.MarshalPKCS8PrivateKey(key)
+	return errors.Join(certificateErr, keyErr,
+		os.WriteFile(path+".pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o644),
+		os.WriteFile(path+".key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encodedKey}), 0o644),
+	)
 }
