@@ -43,6 +43,8 @@ type Client struct {
 	pool    *elastictransport.Client
 	scrub   *strings.Replacer
 
+	userProbe userProbe
+
 	detecting sync.Mutex
 	server    *Server // guarded by detecting
 

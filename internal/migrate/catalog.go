@@ -24,6 +24,8 @@ type object = map[string]any
 type Catalog struct {
 	Flavor      cluster.Flavor `json:"flavor,omitempty"`
 	Definitions []Definition   `json:"indices"`
+	// Partial says why the documents are known to be less than the source held.
+	Partial string `json:"partial,omitempty"`
 }
 
 // Definition is one index or data stream.
@@ -67,25 +69,26 @@ func (c *Catalog) holding(index string) *Definition {
 	return nil
 }
 
-// Describe reads the definitions of what an expression stands for. A user who
-// may only search gets their names.
+// indexDescription is one index in the reply to GET /INDEX.
+type indexDescription struct {
+	Settings, Mappings object
+	Aliases            map[string]object
+	DataStream         string `json:"data_stream"`
+}
+
+// Describe reads the definitions of what an expression stands for. Of an index
+// that the user may only search, it gives the name.
 func Describe(ctx context.Context, client *cluster.Client, expression string) (Catalog, error) {
 	server, err := client.Server(ctx)
 	if err != nil {
 		return Catalog{}, err
 	}
 	catalog := Catalog{Flavor: server.Flavor}
-	var indices map[string]struct {
-		Settings, Mappings object
-		Aliases            map[string]object
-		DataStream         string `json:"data_stream"`
+	if cluster.NamesRemote(expression) { // a server describes no index of a remote cluster
+		return describeNames(ctx, client, expression, catalog)
 	}
-	// A server describes no index of a remote cluster.
-	remote := cluster.NamesRemote(expression)
-	if !remote {
-		err = get(ctx, client, cluster.Path(expression), nil, &indices)
-	}
-	if remote || cluster.Withheld(err) {
+	indices, forbidden, err := cluster.GetByIndex[indexDescription](ctx, client, expression)
+	if cluster.Withheld(err) {
 		return describeNames(ctx, client, expression, catalog)
 	} else if err != nil {
 		return catalog, explainMissing(err, client, expression)
@@ -114,6 +117,7 @@ func Describe(ctx context.Context, client *cluster.Client, expression string) (C
 			d.Backing = append(d.Backing, name)
 		}
 	}
+	catalog.addUnknown(forbidden)
 	slices.SortFunc(catalog.Definitions, func(a, b Definition) int { return cmp.Compare(a.Name, b.Name) })
 	return catalog, describeStreams(ctx, client, catalog)
 }
@@ -124,15 +128,19 @@ func byAge(a, b string) int {
 
 func describeNames(ctx context.Context, client *cluster.Client, expression string, catalog Catalog) (Catalog, error) {
 	names, err := indexNames(ctx, client, expression)
-	for _, name := range names {
-		catalog.Add(name)
-		d := catalog.holding(name)
-		d.indices = append(d.indices, concreteIndex{name: name})
-	}
+	catalog.addUnknown(names)
 	if cluster.Withheld(err) {
 		return catalog, nil // the documents will tell
 	}
 	return catalog, explainMissing(err, client, expression)
+}
+
+func (c *Catalog) addUnknown(indices []string) {
+	for _, name := range indices {
+		c.Add(name)
+		d := c.holding(name)
+		d.indices = append(d.indices, concreteIndex{name: name})
+	}
 }
 
 func explainMissing(err error, client *cluster.Client, expression string) error {
@@ -144,9 +152,7 @@ func explainMissing(err error, client *cluster.Client, expression string) error 
 
 // indexNames resolves an expression with no other privilege than that to search.
 func indexNames(ctx context.Context, client *cluster.Client, expression string) ([]string, error) {
-	var capabilities struct{ Indices []string }
-	err := get(ctx, client, cluster.Path(expression, "_field_caps"), url.Values{"fields": {"_id"}}, &capabilities)
-	return capabilities.Indices, err
+	return client.Readable(ctx, expression)
 }
 
 // Narrow returns an expression without the system indices that a pattern such as
@@ -175,30 +181,7 @@ func Narrow(ctx context.Context, client *cluster.Client, expression string) (str
 	return strings.Join(narrowed, ","), nil
 }
 
-// matchedByChance reports whether index is a system index that only a leading * has brought in.
-func matchedByChance(expression, index string) (byChance bool) {
-	if !strings.HasPrefix(cluster.StreamOrIndex(index), ".") {
-		return false
-	}
-	for _, part := range cluster.SplitNames(expression) {
-		if cluster.Matches(part, cluster.StreamOrIndex(index)) {
-			if byChance = part[0] == '*'; !byChance {
-				return false
-			}
-		}
-	}
-	return byChance
-}
-
-// matches reports whether the expression would take in an index of this name.
-func matches(expression, name string) (matched bool) {
-	for _, part := range cluster.SplitNames(expression) {
-		if pattern, excluded := strings.CutPrefix(part, "-"); cluster.Matches(pattern, name) {
-			matched = !excluded
-		}
-	}
-	return matched
-}
+var matches, matchedByChance = cluster.TakesIn, cluster.MatchedByChance
 
 func get(ctx context.Context, client *cluster.Client, path string, query url.Values, into any) error {
 	return client.Decode(ctx, cluster.Request{Method: http.MethodGet, Path: path, Query: query}, into)

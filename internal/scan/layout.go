@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,11 +35,8 @@ func (c concreteIndex) part(shard int, preference string) part {
 // listShards resolves the expression into indices, in the order of their names.
 // It is not whole while some shard has no copy, as when its index is being created.
 func (r *Reader) listShards(ctx context.Context) (layout []concreteIndex, whole bool, err error) {
-	var listed struct {
-		Indices map[string]struct{ Filter json.RawMessage }
-		Shards  [][]shardCopy
-	}
-	if err := r.get(ctx, cluster.Path(r.opts.Index, "_search_shards"), nil, &listed); err != nil {
+	listed, err := r.searchShards(ctx)
+	if err != nil {
 		return nil, false, err
 	}
 	shards, whole := map[string][]shardCopy{}, true
@@ -56,6 +54,34 @@ func (r *Reader) listShards(ctx context.Context) (layout []concreteIndex, whole 
 	return layout, whole && len(shards) == len(layout), nil
 }
 
+type shardList struct {
+	Indices map[string]struct{ Filter json.RawMessage }
+	Shards  [][]shardCopy
+}
+
+// searchShards fails where security has narrowed the list, which it does even for an index that is named outright.
+func (r *Reader) searchShards(ctx context.Context) (shardList, error) {
+	var earlier []string
+	for {
+		var listed shardList
+		if err := r.get(ctx, cluster.Path(r.opts.Index, "_search_shards"), nil, &listed); err != nil {
+			return listed, err
+		}
+		omitted, err := r.omitted(ctx, slices.Collect(maps.Keys(listed.Indices)))
+		if err != nil || len(omitted) == 0 {
+			return listed, err
+		}
+		// An index that is missing only once was created between the two requests.
+		if again := slices.DeleteFunc(earlier, func(index string) bool { return !slices.Contains(omitted, index) }); len(again) > 0 {
+			return listed, r.server.Lacks(cluster.ViewMetadata, again)
+		}
+		earlier = omitted
+	}
+}
+
+// ErrFilterUnknown is the error of SplitByAliases for an alias of which the server does not say whether it has a filter.
+var ErrFilterUnknown = errors.New("it is read through an alias that may have a filter")
+
 // SplitByAliases divides query, which may be nil, into what the filters of the
 // aliases in an expression let through, and the rest. Both are nil if nothing is filtered.
 func SplitByAliases(ctx context.Context, client *cluster.Client, expression string, query json.RawMessage) (inside, outside json.RawMessage, err error) {
@@ -64,7 +90,9 @@ func SplitByAliases(ctx context.Context, client *cluster.Client, expression stri
 		return nil, nil, err
 	}
 	layout, _, err := r.listShards(ctx)
-	if cluster.Withheld(err) || cluster.IndexMissing(err) { // the read itself says what there is to say
+	if cluster.Withheld(err) {
+		return nil, nil, r.checkUnaliased(ctx, err)
+	} else if cluster.IndexMissing(err) { // the read itself says what there is to say
 		return nil, nil, nil
 	}
 	filters := map[string]bool{}
@@ -79,6 +107,23 @@ func SplitByAliases(ctx context.Context, client *cluster.Client, expression stri
 		return filtered(r.query, []json.RawMessage{clauses})
 	}
 	return with("should"), with("must_not"), nil
+}
+
+// checkUnaliased fails unless the expression reaches every index by its own name or its data stream's, and so through no filter.
+func (r *Reader) checkUnaliased(ctx context.Context, withheld error) error {
+	readable, err := r.client.Readable(ctx, r.opts.Index)
+	if cluster.IndexMissing(err) {
+		return nil
+	} else if err != nil && !cluster.Withheld(err) {
+		return err
+	}
+	aliased := func(index string) bool {
+		return !cluster.TakesIn(r.opts.Index, index) && !cluster.TakesIn(r.opts.Index, cluster.StreamOrIndex(index))
+	}
+	if err != nil || slices.ContainsFunc(readable, aliased) {
+		return fmt.Errorf("%s: %w, and to see that takes the privilege %s: %w", r.opts.Index, ErrFilterUnknown, r.server.Privilege(cluster.ViewMetadata), withheld)
+	}
+	return nil
 }
 
 func countShards(layout []concreteIndex) (count int64) {

@@ -43,7 +43,8 @@ type Reader struct {
 	offered    atomic.Bool
 	pitRefused atomic.Bool
 
-	leftOpen, uncheckedSources sync.Once // each is worth one warning
+	sight    sight
+	leftOpen sync.Once // it is worth one warning
 }
 
 func newReader(ctx context.Context, client *cluster.Client, opts Options) (*Reader, error) {
@@ -73,6 +74,9 @@ func Count(ctx context.Context, client *cluster.Client, opts Options) (int64, er
 	r, err := newReader(ctx, client, opts)
 	if err != nil {
 		return 0, err
+	}
+	if _, err := r.checkNamed(ctx); err != nil {
+		return 0, r.explain(err)
 	}
 	if err := r.refreshIfAllowed(ctx); err != nil {
 		return 0, r.explain(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,7 +12,12 @@ import (
 	"github.com/esferry/esferry/internal/cluster"
 )
 
-const acceptPartialSource = "to read what is left, set allow_partial_source, or on the command line --allow-partial-source"
+// mapping is that of an index or of one field, as far as it says what a hit holds.
+type mapping struct {
+	Source     sourceMapping `json:"_source"`
+	Type       string
+	Properties map[string]mapping
+}
 
 // sourceMapping is the `_source` section of a mapping.
 type sourceMapping struct {
@@ -19,29 +25,27 @@ type sourceMapping struct {
 	Includes, Excludes []string
 }
 
-// checkSources refuses indices that do not keep all that is to be read: their hits show no sign of it.
-func (r *Reader) checkSources(ctx context.Context) error {
-	if r.opts.AllowPartialSource {
-		return nil
+// sourceMappings returns only the mappings that have a `_source` section, and only that of them.
+func (r *Reader) sourceMappings(ctx context.Context) (map[string]mapping, error) {
+	var indices map[string]struct{ Mappings mapping }
+	err := r.client.Decode(ctx, cluster.Request{
+		Method: http.MethodGet, Path: cluster.Path(r.opts.Index, "_mapping"), Query: url.Values{"filter_path": {"*.mappings._source"}},
+	}, &indices)
+	mappings := map[string]mapping{}
+	for name, index := range indices {
+		mappings[name] = index.Mappings
 	}
-	var indices map[string]struct {
-		Mappings struct {
-			Source sourceMapping `json:"_source"`
+	return mappings, err
+}
+
+// pruned names the first index that does not keep all of the wanted fields in _source.
+func pruned(mappings map[string]mapping, wanted []string) error {
+	for _, name := range slices.Sorted(maps.Keys(mappings)) {
+		if loss := mappings[name].Source.loss(wanted); loss != "" {
+			return fmt.Errorf("index %s cannot be read whole: its mapping %s", name, loss)
 		}
 	}
-	err := r.get(ctx, cluster.Path(r.opts.Index, "_mapping"), url.Values{"filter_path": {"*.mappings._source"}}, &indices)
-	if cluster.Withheld(err) {
-		r.uncheckedSources.Do(func() {
-			r.opts.Warn("The mapping cannot be read, so fields that it leaves out of _source would go unnoticed: " + err.Error())
-		})
-		return nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(indices)) {
-		if loss := indices[name].Mappings.Source.loss(r.opts.Fields); loss != "" {
-			return fmt.Errorf("index %s cannot be read whole: its mapping %s; %s", name, loss, acceptPartialSource)
-		}
-	}
-	return err
+	return nil
 }
 
 // loss says what the mapping takes from the wanted fields, which are all if there are none.

@@ -48,7 +48,7 @@ func TestASmallResultTakesOneSearchAndNoContext(t *testing.T) {
 	f := newFixture(t, 3, 10)
 	f.requireAll(f.read())
 	require.Len(t, f.proxy.Requests(rig.IsSearch), 1)
-	require.Len(t, f.proxy.Requests(rig.Any), 5)
+	require.Len(t, f.proxy.Requests(rig.Any), 6)
 }
 
 func TestOpenContextsAreCapped(t *testing.T) {

@@ -168,7 +168,8 @@ func TestWritesThatAreNotRefreshedYetAreRead(t *testing.T) {
 	f.Must("PUT", "/"+f.index+"/_doc/1", `{"n":1}`)
 	require.Empty(t, f.read("refresh: false").Succeeded().Stdout)
 	f.proxy.Use(forbid(rig.Endpoint("_refresh")))
-	f.read().Succeeded("could not be refreshed")
+	f.read().Failed("could not be refreshed", "not searchable yet")
+	f.read("allow_partial_source: true").Succeeded("could not be refreshed")
 	f.proxy.Use()
 	require.Equal(t, "{\"n\":1}\n", f.read().Succeeded().Stdout)
 }
