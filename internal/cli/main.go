@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,11 +63,20 @@ func run(args []string) (code int, err error) {
 	// Benthos logs to the stdout that it finds at its start, and has no option
 	// for stderr. It gets a copy, which becomes stderr if a pipeline is run.
 	stdout, benthosOut := os.Stdout, *os.Stdout
-	os.Stdout = &benthosOut
+	errout, benthosErr := os.Stderr, *os.Stderr
+	os.Stdout, os.Stderr = &benthosOut, &benthosErr
+	ended, finishBlobl := make(chan error, 2), func() error { return nil }
 	options := []service.CLIOptFunc{
-		func(*service.CLIOptBuilder) { os.Stdout = stdout },
+		func(*service.CLIOptBuilder) { os.Stdout, os.Stderr = stdout, errout },
 		service.CLIOptCustomRunFlags(nil, func(c *cli.Context) error {
-			if !slices.Contains([]string{"echo", "test", "blobl"}, c.Command.Name) {
+			if c.Command.Name == "blobl" {
+				finish, err := watchBlobl(&benthosOut, &benthosErr, ended)
+				if err == nil {
+					finishBlobl = finish
+				}
+				return err
+			}
+			if c.Command.Name != "echo" && c.Command.Name != "test" {
 				benthosOut = *os.Stderr
 			}
 			if slices.Contains([]string{"run", "streams", c.App.Name}, c.Command.Name) {
@@ -89,12 +99,11 @@ func run(args []string) (code int, err error) {
 		options = append(options, service.CLIOptAddCommand(command))
 	}
 
-	ended := make(chan error, 1)
 	var benthosCode atomic.Int64
 	go func() {
 		code, err := service.RunCLIToCode(context.Background(), options...)
 		benthosCode.Store(int64(code))
-		ended <- err
+		ended <- cmp.Or(err, finishBlobl())
 	}()
 	err = pipeline.wait(ended)
 	return int(benthosCode.Load()), err
