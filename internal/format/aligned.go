@@ -108,15 +108,14 @@ func (a *Aligned) write(header []string, rows [][]string) error {
 }
 
 func (c gathered) display() string {
-	switch {
-	case len(c.values) == 0:
+	if len(c.values) == 0 {
 		return "NULL"
-	case len(c.values) > 1 || c.listed:
-		return "[" + string(bytes.Join(c.values, []byte(","))) + "]"
-	case c.values[0][0] == '"':
-		return string(rawjson.Unquote(c.values[0]))
 	}
-	return string(c.values[0])
+	value := c.json()
+	if value[0] == '"' {
+		value = rawjson.Unquote(value)
+	}
+	return string(value)
 }
 
 // harmless spells out the characters that a terminal would obey.

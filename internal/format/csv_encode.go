@@ -20,15 +20,29 @@ type columnSet struct {
 	whole map[string]bool
 
 	cells []gathered
+	found []foundValue // in the current document, so far
 	path  []byte
 	// stray is a field of the current document that no column holds.
 	stray string
 }
 
-// gathered is what one document has for one column.
-type gathered struct {
-	values [][]byte
-	listed bool // the values come from the objects of an array
+// gathered is what one document has for one column. Dotted or repeated keys can give it several values.
+type gathered struct{ values [][]byte }
+
+// json is the one value, or an array of several.
+func (c gathered) json() []byte {
+	switch len(c.values) {
+	case 0:
+		return []byte("null")
+	case 1:
+		return c.values[0]
+	}
+	return slices.Concat([]byte("["), bytes.Join(c.values, []byte(",")), []byte("]"))
+}
+
+type foundValue struct {
+	column int
+	value  []byte
 }
 
 func newColumnSet() *columnSet {
@@ -71,8 +85,11 @@ func (s *columnSet) gather(document []byte, grow bool) error {
 	for i := range s.cells {
 		s.cells[i] = gathered{values: s.cells[i].values[:0]}
 	}
-	s.path, s.stray = s.path[:0], ""
-	s.gatherObject(document, grow, false, 0)
+	s.found, s.path, s.stray = s.found[:0], s.path[:0], ""
+	s.gatherObject(document, grow, 0)
+	for _, f := range s.found {
+		s.cells[f.column].values = append(s.cells[f.column].values, f.value)
+	}
 	switch {
 	case s.stray == "":
 		return nil
@@ -82,15 +99,15 @@ func (s *columnSet) gather(document []byte, grow bool) error {
 	return fmt.Errorf("the field %q has no column, and the header is already written: list the columns, or use the mode replace without a checkpoint", s.stray[1:])
 }
 
-func (s *columnSet) gatherObject(object []byte, grow, listed bool, depth int) {
+func (s *columnSet) gatherObject(object []byte, grow bool, depth int) {
 	prefix := len(s.path)
 	for key, value := range rawjson.Members(object) {
 		s.path = append(s.path[:prefix], key...)
-		s.gatherValue(value, grow, listed, depth)
+		s.gatherValue(value, grow, depth)
 	}
 }
 
-func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
+func (s *columnSet) gatherValue(value []byte, grow bool, depth int) {
 	at, known := s.at[string(s.path)]
 	empty := isNull(value) || rawjson.IsEmptyObject(value)
 	parent := (value[0] == '{' || value[0] == '[' || empty) && s.parents[string(s.path)] && !s.whole[string(s.path)]
@@ -102,13 +119,10 @@ func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
 	switch {
 	case value[0] == '{' && !empty && (parent || open && grow && depth < maxFieldDepth):
 		s.path = append(s.path, '.')
-		s.gatherObject(value, grow, listed, depth+1)
+		s.gatherObject(value, grow, depth+1)
 		placed = true
 	case value[0] == '[' && parent && holdsObjects(value):
-		for element := range rawjson.Elements(value) {
-			s.path = append(s.path[:length], '.')
-			s.gatherObject(element, grow, true, depth+1)
-		}
+		s.gatherArray(value, grow, depth+1)
 		placed = true
 	}
 	s.path = s.path[:length]
@@ -123,10 +137,35 @@ func (s *columnSet) gatherValue(value []byte, grow, listed bool, depth int) {
 		if grow && open && !empty && !placed {
 			delete(s.hollow, string(s.path))
 		}
-		s.cells[at].values = append(s.cells[at].values, value)
-		s.cells[at].listed = listed
+		s.found = append(s.found, foundValue{at, value})
 	case !known && !placed && !empty:
 		s.stray = "." + string(s.path) // the dot tells an empty name from none
+	}
+}
+
+// gatherArray gives each column below an array of objects one array, with a place
+// for every object, so that the row still tells which values belong together.
+func (s *columnSet) gatherArray(array []byte, grow bool, depth int) {
+	objects, start, length := slices.Collect(rawjson.Elements(array)), len(s.found), len(s.path)
+	places := map[int][]gathered{} // by column
+	for i, object := range objects {
+		s.path = append(s.path[:length], '.')
+		s.gatherObject(object, grow, depth)
+		for _, f := range s.found[start:] {
+			if places[f.column] == nil {
+				places[f.column] = make([]gathered, len(objects))
+			}
+			places[f.column][i].values = append(places[f.column][i].values, f.value)
+		}
+		s.found = s.found[:start]
+	}
+	for column, cells := range places {
+		list := []byte{'['}
+		for _, c := range cells {
+			list = append(append(list, c.json()...), ',')
+		}
+		list[len(list)-1] = ']'
+		s.found = append(s.found, foundValue{column, list})
 	}
 }
 
@@ -162,16 +201,15 @@ func (e *rowEncoder) appendRow(dst []byte, cells []gathered) []byte {
 		if i > 0 {
 			dst = append(dst, e.separator)
 		}
-		switch {
-		case len(c.values) == 0:
-		case len(c.values) > 1 || c.listed:
-			dst = e.appendCell(dst, slices.Concat([]byte("["), bytes.Join(c.values, []byte(",")), []byte("]")), false)
-		case c.values[0][0] == '"':
-			text := rawjson.Unquote(c.values[0])
+		if len(c.values) == 0 {
+			continue
+		}
+		if value := c.json(); value[0] == '"' {
+			text := rawjson.Unquote(value)
 			// In a table of one column, any separator could be taken for the table's.
 			dst = e.appendText(dst, text, e.passesForValue(text) || len(cells) == 1 && bytes.ContainsAny(text, separators))
-		default:
-			dst = e.appendCell(dst, c.values[0], len(cells) == 1 && bytes.ContainsAny(c.values[0], separators))
+		} else {
+			dst = e.appendCell(dst, value, len(cells) == 1 && bytes.ContainsAny(value, separators))
 		}
 	}
 	if len(dst)-start < len(cells) { // or it would be a blank row

@@ -22,7 +22,9 @@ const maxTornSize = 2 * MaxRecordSize
 func (t *target) readEnd(f *os.File, size int64, format Format) (kind compression, err error) {
 	t.size, kind = size, compressionOf(bufio.NewReader(f))
 	err = t.readLastByte(f, kind)
-	switch {
+	switch start, torn := writeNoteOf(t.path).tornAt(f, size); {
+	case torn:
+		t.size = start
 	case errors.Is(err, errCutShort):
 		if t.size = kind.wholePart(f, size); size-t.size > maxTornSize {
 			return kind, err

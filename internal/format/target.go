@@ -48,7 +48,8 @@ type target struct {
 	excess int64
 	// dropsExcess says that an earlier run wrote it, and this one will do so again.
 	dropsExcess bool
-	opening     Sample // of the first bytes, until a write is complete
+	opening     Sample     // of the first bytes, until a write is complete
+	note        *writeNote // nil unless a torn write could look whole
 
 	syncs    errgroup.Group // of a replacement, in the background
 	syncedAt int64
@@ -94,6 +95,9 @@ func newTarget(config WriterConfig) (*target, error) {
 		if kind, err = t.checkExisting(info.Size(), kind, config); err != nil {
 			return nil, err
 		}
+	}
+	if config.Format == CSV && kind == uncompressed && config.Begin == nil { // a checkpoint knows where the file ended
+		t.note = writeNoteOf(t.path)
 	}
 	t.compressor, err = kind.compressor()
 	return t, err
@@ -198,6 +202,7 @@ func (t *target) openInPlace(first []byte) error {
 		return cannot("write", t.name, err)
 	}
 	t.file = f
+	t.note.create()
 	if err := disk.SyncName(t.path); err != nil {
 		return cannot("write", t.name, err)
 	}
@@ -237,6 +242,9 @@ func (t *target) write(lines []byte) error {
 		}
 	}
 
+	if err := t.note.announce(t.file, lines); err != nil {
+		return cannot("write", t.name, err)
+	}
 	n, err := t.file.Write(lines)
 	if !t.stream && t.mode != Replace {
 		if err == nil {
@@ -307,6 +315,7 @@ func (t *target) commit() error {
 
 // close discards a replacement that was not committed.
 func (t *target) close() {
+	t.note.remove()
 	if t.file == nil || t.borrowed {
 		return
 	}
