@@ -15,11 +15,9 @@ const lastBatchPeriod = "1s"
 // has none, if an input has an end. That input waits for its last
 // acknowledgements, and the batcher for more messages, so the run would hang.
 func endPartialBatches(conf *service.ParsedConfig) {
-	ends := false
-	walkComponents(conf, func(key, fields *yaml.Node) {
-		ends = ends || hasEnd(key.Value, fields)
-	}, "input", "input_resources")
-	if !ends {
+	input, _ := conf.FieldAny("input")
+	resources, _ := conf.FieldAny("input_resources")
+	if !anyHasEnd(input) && !anyHasEnd(resources) {
 		return
 	}
 	walkComponents(conf, func(key, policy *yaml.Node) {
@@ -37,8 +35,34 @@ func endPartialBatches(conf *service.ParsedConfig) {
 	}, "input", "input_resources", "output", outputResources)
 }
 
+// anyHasEnd takes an input or a list of them.
+func anyHasEnd(inputs any) bool {
+	if list, ok := inputs.([]any); ok {
+		return slices.ContainsFunc(list, anyHasEnd)
+	}
+	node, _ := inputs.(*yaml.Node)
+	if node == nil {
+		return false
+	}
+	if node = cmp.Or(node.Alias, node); node.Kind == yaml.SequenceNode {
+		return slices.ContainsFunc(node.Content, func(input *yaml.Node) bool { return anyHasEnd(input) })
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if hasEnd(pair[0].Value, cmp.Or(pair[1].Alias, pair[1])) {
+			return true
+		}
+	}
+	return false
+}
+
 func hasEnd(input string, fields *yaml.Node) bool {
 	switch input {
+	case "broker", "sequence":
+		return anyHasEnd(member(fields, "inputs"))
+	case "batched":
+		return anyHasEnd(member(fields, "child"))
+	case "<<": // YAML's merge
+		return anyHasEnd(fields)
 	case "document_file", "file", "csv", "stdin", "read_until":
 		return true
 	case "elasticsearch":

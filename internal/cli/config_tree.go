@@ -18,6 +18,9 @@ const outputResources = "output_resources"
 
 var ownOutputs = []string{"elasticsearch", "elasticsearch_request", "document_file", "redis"}
 
+// failingOutputs are those that ask for the fate of what they fail.
+var failingOutputs = append([]string{"file", "stdout"}, ownOutputs...)
+
 // configTree is the components of a pipeline, as JSON. An output cannot see what
 // surrounds it, and stock inputs replay a rejected message for ever, so whether
 // a rejection ends the run is decided from here.
@@ -61,18 +64,12 @@ func plainValue(node *yaml.Node) any {
 	}
 }
 
-// at finds a component's settings. Benthos's paths do not say which resource they are in.
-func (t *configTree) at(path []string) gjson.Result {
-	if path[0] == outputResources {
-		return t.root.Get(outputResources + ".#." + strings.Join(path[1:], ".") + "|0")
-	}
-	return t.root.Get(strings.Join(path, "."))
-}
+func (t *configTree) at(path []string) gjson.Result { return t.root.Get(strings.Join(path, ".")) }
 
 // bestResourceFate is the best fate at any `resource` output from path down.
 func (t *configTree) bestResourceFate(path []string, reason string) (best job.Fate) {
 	if path[len(path)-1] == "resource" {
-		return t.fate(path, reason)
+		return t.fateBelow(job.Returned, path, reason)
 	}
 	if node := t.at(path); node.IsObject() || node.IsArray() {
 		for key := range node.ForEach {
@@ -83,13 +80,30 @@ func (t *configTree) bestResourceFate(path []string, reason string) (best job.Fa
 }
 
 // fate is what the outputs around the one at path do with a message that it fails.
+// Benthos's paths do not say which resource they are in, so it is the best in any that may be meant.
 func (t *configTree) fate(path []string, reason string) job.Fate {
-	fate := job.Returned
-	if len(path) > 0 && path[0] == outputResources {
-		if fate = job.Handled; t.root.Get("output").IsObject() { // streams mode has none
-			fate = t.bestResourceFate([]string{"output"}, reason)
+	if len(path) == 0 || path[0] != outputResources {
+		return t.fateBelow(job.Returned, path, reason)
+	}
+	outer, streams := job.Handled, !t.root.Get("output").IsObject()
+	if !streams {
+		outer = t.bestResourceFate([]string{"output"}, reason)
+	}
+	var fates []job.Fate
+	for i, resource := range t.root.Get(outputResources).Array() {
+		within := slices.Insert(slices.Clone(path), 1, strconv.Itoa(i))
+		if used := streams || strings.Contains(t.root.Raw, `"resource":`+resource.Get("label").Raw); used && isOneOf(t.at(within), failingOutputs) {
+			fates = append(fates, t.fateBelow(outer, within, reason))
 		}
 	}
+	if fates == nil { // the resource stands in another file
+		return t.fateBelow(outer, path, reason)
+	}
+	return slices.Max(fates)
+}
+
+// fateBelow is the fate at path, given that at its start.
+func (t *configTree) fateBelow(fate job.Fate, path []string, reason string) job.Fate {
 	for i := 1; i < len(path)-1; i++ {
 		switch wrapper := t.at(path[:i+1]); path[i] {
 		case "fallback":

@@ -18,7 +18,7 @@ import (
 // userPipeline follows a pipeline that Benthos's own commands run, through their hooks.
 type userPipeline struct {
 	env         *service.Environment
-	reloads     bool // the pipeline may become another
+	unseen      bool // the pipeline may become another, or hold templates, whose components are not in its config
 	expected    sync.Once
 	interrupted chan struct{} // closed on a signal, if a pipeline is expected
 	prepared    chan struct{} // closed once res and drain are set
@@ -41,7 +41,7 @@ func (p *userPipeline) expect() {
 
 func (p *userPipeline) noteFlags(c *cli.Context) {
 	p.expect()
-	p.reloads = slices.ContainsFunc(c.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") })
+	p.unseen = slices.ContainsFunc(c.Lineage(), func(c *cli.Context) bool { return c.Bool("watcher") || len(c.StringSlice("templates")) > 0 })
 }
 
 func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
@@ -56,17 +56,17 @@ func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 		return err
 	}
 	p.res, p.drain = conf.Resources(), drainTime(conf)
-	if !p.reloads && tree.hasPlainBloblang() {
+	if !p.unseen && tree.hasPlainBloblang() {
 		if err := stock.ReplaceMappers(p.env, tree.lastProcessor()); err != nil {
 			return err
 		}
 	}
-	straight := !p.reloads && tree.isStraight()
+	straight := !p.unseen && tree.isStraight()
 	adapter.Job(p.res).Supervise(job.Supervision{
 		Fate: tree.fate, Interrupted: stops.requested,
 		FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight,
 	})
-	if !p.reloads && tree.loadsFiles() {
+	if !p.unseen && tree.loadsFiles() {
 		adapter.Job(p.res).ExpectIndex()
 	}
 	close(p.prepared)
