@@ -38,6 +38,19 @@ func Job(res *service.Resources) *job.Job {
 	return shared.(*job.Job)
 }
 
+type announcementsKey struct{ stream string }
+
+// Announced returns what the components of one pipeline tell each other. In
+// streams mode the pipelines share a job, but not this.
+func Announced(res *service.Resources) *job.Announcements {
+	stream := streamName(res)
+	if stream == "" {
+		return &Job(res).Announcements
+	}
+	own, _ := res.GetOrSetGeneric(announcementsKey{stream}, new(job.Announcements))
+	return own.(*job.Announcements)
+}
+
 // Fail ends the run with cause. In a build that has no supervisor to report
 // it, the cause is logged.
 func Fail(res *service.Resources, cause error) {

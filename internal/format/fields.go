@@ -16,6 +16,8 @@ const (
 	maxFields     = 50_000
 	// maxKeywordLength is the most characters that always fit in a Lucene term.
 	maxKeywordLength = 8191
+	// doubleDigits is the most digits that a double always keeps.
+	doubleDigits = 15
 )
 
 // kinds is a set of the sorts of value that the server maps differently.
@@ -44,6 +46,8 @@ type field struct {
 	// declared marks a column of a table, which is mapped even if the server
 	// would guess right.
 	declared bool
+	// long says that some number has more digits than a double keeps.
+	long bool
 }
 
 // fieldCount is how many fields a tree has.
@@ -92,6 +96,7 @@ func (f *field) observe(value []byte, count *fieldCount, depth int) {
 		}
 	default:
 		f.kinds |= numberKind(value)
+		f.long = f.long || len(value) > doubleDigits
 	}
 }
 
@@ -135,7 +140,7 @@ func (f *field) merge(name string, other *field, count *fieldCount) {
 		}
 	}
 	f.kinds |= other.kinds
-	f.declared = f.declared || other.declared
+	f.declared, f.long = f.declared || other.declared, f.long || other.long
 	for _, c := range other.children {
 		f.merge(c.name, c, count)
 	}

@@ -31,7 +31,15 @@ var metadataFields = []string{
 // begins with what was looked at, and reports malformed records and a failure
 // in the middle of a file.
 func (r *Reader) LookAhead() (json.RawMessage, error) {
-	l, files := lookAhead{budget: fileLookAhead}, r.files
+	seen, err := r.look()
+	if err != nil {
+		return nil, err
+	}
+	return seen.fields().properties(), nil
+}
+
+func (r *Reader) look() (*lookAhead, error) {
+	l, files := &lookAhead{budget: fileLookAhead}, r.files
 	if r.current != nil { // the table for which Index is called
 		l.takeColumns(r.current.table)
 		files = files[1:]
@@ -51,7 +59,17 @@ func (r *Reader) LookAhead() (json.RawMessage, error) {
 		}
 		r.putBack(s)
 	}
+	return l, nil
+}
 
+type lookAhead struct {
+	root   field
+	count  fieldCount
+	budget int
+}
+
+// fields is what has been seen, as a server would name it.
+func (l *lookAhead) fields() *field {
 	var root field
 	var count fieldCount
 	for _, c := range l.root.children {
@@ -59,13 +77,7 @@ func (r *Reader) LookAhead() (json.RawMessage, error) {
 			root.merge(c.name, c, &count)
 		}
 	}
-	return root.properties(), nil
-}
-
-type lookAhead struct {
-	root   field
-	count  fieldCount
-	budget int
+	return &root
 }
 
 func (l *lookAhead) takeColumns(t *table) {

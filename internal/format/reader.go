@@ -27,6 +27,8 @@ type Reader struct {
 	// Index, if set, is called before the first table is read.
 	Index     Index
 	wantsText WantsText
+	// OnTable, if set, is called before each table is read.
+	OnTable func(NumberRules)
 
 	format  Format
 	files   []file
@@ -131,6 +133,9 @@ func (r *Reader) Next() (batch Batch, err error) {
 			}
 			if err != nil {
 				return Batch{}, err
+			}
+			if r.current.table != nil && r.OnTable != nil {
+				r.OnTable(r.numberRules())
 			}
 		}
 		s := r.current

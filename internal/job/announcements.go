@@ -7,11 +7,12 @@ import (
 	"sync/atomic"
 )
 
-// Announcements are all that a run's inputs and outputs tell each other apart from the
-// messages themselves, for which Benthos has no channel.
+// Announcements are all that one pipeline's inputs and outputs tell each other apart
+// from the messages themselves, for which Benthos has no channel.
 type Announcements struct {
 	shape   atomic.Pointer[Shape]
 	columns atomic.Pointer[func() []string]
+	numbers atomic.Pointer[NumberRules]
 	index   chan Index // nil unless one is expected
 }
 
@@ -52,6 +53,21 @@ func (a *Announcements) SetColumns(columns func() []string) {
 func (a *Announcements) Columns() []string {
 	if columns := a.columns.Load(); columns != nil {
 		return (*columns)()
+	}
+	return nil
+}
+
+// NumberRules returns the dynamic templates for a new index that gets the rows of
+// a table, of which documents are the first as they have reached the output.
+type NumberRules = func(documents [][]byte) ([]json.RawMessage, error)
+
+// SetNumberRules comes before a table's first row. Those of the first table stay.
+func (a *Announcements) SetNumberRules(rules NumberRules) { a.numbers.CompareAndSwap(nil, &rules) }
+
+// NumberRules returns nil unless an input reads a table.
+func (a *Announcements) NumberRules() NumberRules {
+	if rules := a.numbers.Load(); rules != nil {
+		return *rules
 	}
 	return nil
 }

@@ -115,8 +115,10 @@ func (s *fileSource) Run(ctx context.Context, emit func(adapter.Batch) error) er
 
 func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) error {
 	progress := &adapter.Job(s.res).Progress
+	announced := adapter.Announced(s.res)
+	s.reader.OnTable = announced.SetNumberRules
 	if len(adapter.ManagerOf(s.res).Path()) == 1 { // the pipeline's own input, not a resource
-		if index := adapter.Job(s.res).Index(ctx); index != nil {
+		if index := announced.Index(ctx); index != nil {
 			s.reader.Index = func(guess func() (json.RawMessage, error)) (format.WantsText, error) { return index(ctx, guess) }
 		}
 	}

@@ -77,7 +77,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (service.Batc
 		Path:      fields.String(fieldPath),
 		Mode:      format.Mode(fields.OneOf(fieldMode, modes...)),
 		Columns:   fields.Strings(fieldColumns),
-		Announced: o.job.Columns,
+		Announced: adapter.Announced(res).Columns,
 		Warn:      adapter.Warner(res),
 	}
 	if config.Format = format.ForName(config.Path, format.NDJSON); conf.Contains(fieldFormat) {

@@ -55,7 +55,7 @@ func (s *sqlSource) Open(ctx context.Context) (err error) {
 	for _, warning := range s.plan.Warnings {
 		s.res.Logger().Warnf("%s", warning)
 	}
-	adapter.Job(s.res).SetColumns(s.plan.Columns)
+	adapter.Announced(s.res).SetColumns(s.plan.Columns)
 	return nil
 }
 
@@ -71,7 +71,7 @@ func (s *sqlSource) Run(ctx context.Context, emit func(adapter.Batch) error) err
 
 // announceColumns offers outputs the header of a read without a statement.
 func (s *indexSource) announceColumns(conf *service.ParsedConfig) {
-	adapter.Job(s.res).SetColumns(func() []string {
+	adapter.Announced(s.res).SetColumns(func() []string {
 		indices, err := fetchSchema(conf, s.res, s.options.Index)
 		if err != nil {
 			s.res.Logger().Warnf("The header is taken from the documents, as the schema is not available: %v", err)

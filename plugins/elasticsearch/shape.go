@@ -25,7 +25,7 @@ type shaper struct {
 }
 
 func newShaper(res *service.Resources, client *cluster.Client) *shaper {
-	shape := adapter.Job(res).Shape()
+	shape := adapter.Announced(res).Shape()
 	if shape == nil {
 		return nil
 	}

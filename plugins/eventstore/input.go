@@ -64,7 +64,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (service.Batch
 		return nil, errors.New("group and checkpoint exclude each other: the server keeps a group's position")
 	}
 	if s.documents {
-		adapter.Job(res).SetShape(s.shape())
+		adapter.Announced(res).SetShape(s.shape())
 	}
 	return adapter.NewInput(res, s, adapter.Extent(!config.Follow)), nil
 }
