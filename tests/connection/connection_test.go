@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/esferry/esferry/tests/rig"
-	"github.com/esferry/esferry/tests/rig/esfront"
 )
 
 const (
@@ -182,9 +181,9 @@ func TestAServerThatIsSilentAtTheStartFailsWithinTenSeconds(t *testing.T) {
 
 func TestFlavorServesWhereTheRootIsRefused(t *testing.T) {
 	f := newFixture(t)
-	proxy := rig.NewProxy(t, f.URL, esfront.ForbidInfo)
+	proxy := rig.NewProxy(t, f.URL, rig.ForbidInfo)
 	f.copy(proxy.URL, nil).Failed("403", "set flavor")
-	f.requireStored(f.copy(proxy.URL, nil, "--target-flavor", "opensearch"))
+	f.requireStored(f.copy(proxy.URL, nil, "--target-flavor", f.Flavor()))
 }
 
 func TestCompression(t *testing.T) {

@@ -223,11 +223,13 @@ func TestTheCheckpointNeverPassesAStalledRequest(t *testing.T) {
 	assert.ElementsMatch(t, payloads(0, 5), storedPayloads(t, server, stream))
 }
 
-// The tiers need ILM, which the test server lacks, so the example runs through the Elasticsearch front.
+// The tiers need ILM, which the test server lacks, so the example meets a stand-in for it.
 func TestTheProducerExample(t *testing.T) {
 	t.Parallel()
 	db, server, checkpoint := startDB(t, standin.Options{}), rig.NewServer(t), newCheckpoint(t)
-	front, stream := esfront.New(t, server, esfront.V8), server.Name("events")
+	server.NeedsElasticsearch("ILM")
+	var ilm esfront.ILM
+	front, stream := rig.NewProxy(t, server.URL, ilm.Serve), server.Name("events")
 	all := []string{`{"total":10}`, `{"total":"n/a"}`, "text"}
 	var last standin.Record
 	for _, payload := range all {
@@ -240,10 +242,9 @@ func TestTheProducerExample(t *testing.T) {
 	process.WaitUntil("the events", func() bool { return checkpoint.after("commit") == last.Position })
 	process.Stop().Succeeded()
 
-	assert.Empty(t, front.Refused())
 	assert.ElementsMatch(t, all, storedPayloads(t, server, stream))
 	assert.Equal(t, 2, count(server, stream, hasReason))
-	assert.Equal(t, "10d", gjson.Get(front.Policy(stream), "policy.phases.hot.actions.rollover.max_age").Str)
+	assert.Equal(t, "10d", gjson.Get(ilm.Policy(stream), "policy.phases.hot.actions.rollover.max_age").Str)
 	assert.Equal(t, "ApiKey aWQ6a2V5", front.Requests(rig.IsBulk)[0].Header.Get("Authorization"))
 }
 

@@ -73,7 +73,7 @@ func TestACopyOntoItselfIsRefused(t *testing.T) {
 	index, alias := server.Name("docs-1"), server.Name("alias")
 	createShop(server, index, `"`+alias+`":{}`)
 	other := rig.NewProxyWith(t, server.URL, rig.ProxyOptions{Prefix: "/search"})
-	nameless := rig.NewProxy(t, server.URL, esfront.ForbidInfo)
+	nameless := rig.NewProxy(t, server.URL, rig.ForbidInfo)
 	blind := rig.NewProxy(t, server.URL, rig.When(looks, rig.Status(403)))
 
 	for _, args := range [][]string{
@@ -162,28 +162,16 @@ func TestAPrunedSourceNeedsConsent(t *testing.T) {
 	require.Equal(t, map[string]string{"1": `{"n":1}`}, server.Sources(target))
 }
 
-func TestWhatTheOtherProductCannotTakeIsNamedFirst(t *testing.T) {
+func TestServerlessTakesAnIndexWithoutItsShardSettings(t *testing.T) {
 	server := newServer(t)
-	front := esfront.New(t, server, esfront.V8)
-	odd := server.CreateIndex("odd", `{"mappings":{"properties":{"a":{"type":"flat_object"},"b":{"properties":{"c":{"type":"flat_object"}}}}}}`)
-	plain, target := server.Name("plain"), server.Name("target")
-	createShop(server, plain, "")
+	server.NeedsElasticsearch("Elastic's Serverless")
+	front, source, target := rig.NewProxy(t, server.URL, esfront.Serverless), server.Name("source"), server.Name("target")
+	createShop(server, source, "")
 
-	rig.Run(t, "copy", front.IndexURL(odd), server.IndexURL(target)).Failed("field a has the type flattened", "field b.c", "flat_object")
-	plan := rig.Run(t, "copy", server.IndexURL(odd), front.IndexURL(target), "--dry-run").Failed("flat_object").Stdout
-	require.Contains(t, plan, "cannot be copied: the field a")
-	require.False(t, exists(server, target))
-
-	prepared, writeOnly := server.CreateIndex("prepared", ""), rig.NewProxy(t, server.URL, rig.When(looks, rig.Status(403)))
-	rig.Run(t, "copy", front.IndexURL(odd), writeOnly.IndexURL(prepared)).Succeeded()
-
-	for _, version := range esfront.All {
-		front, target := esfront.New(t, server, version), server.Name("to-"+string(version))
-		rig.Run(t, "copy", server.IndexURL(plain), front.IndexURL(target)).Succeeded()
-		require.Equal(t, server.Sources(plain), server.Sources(target))
-		require.Equal(t, "scaled_float", fieldType(server, target, "price"))
-		require.Empty(t, front.Refused())
-	}
+	rig.Run(t, "copy", server.IndexURL(source), front.IndexURL(target)).Succeeded()
+	require.Equal(t, server.Sources(source), server.Sources(target))
+	require.Equal(t, "short", fieldType(server, target, "rank"))
+	require.Empty(t, front.Requests(esfront.NotInServerless))
 }
 
 func TestServersThatCannotBeReachedFailTheCopyInTime(t *testing.T) {

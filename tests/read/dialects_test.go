@@ -1,7 +1,6 @@
 package read_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,55 +9,25 @@ import (
 	"github.com/esferry/esferry/tests/rig/esfront"
 )
 
-func TestEveryElasticsearchIsReadInItsOwnDialect(t *testing.T) {
-	for _, version := range esfront.All {
-		t.Run(string(version), func(t *testing.T) {
-			f := newFixture(t, 3, 60)
-			front := esfront.New(t, f.Server, version)
-			f.proxy = front.Proxy
+func TestServerlessIsReadWithoutTheCallsThatItLacks(t *testing.T) {
+	f := newFixture(t, 3, 60, esfront.Serverless)
+	f.NeedsElasticsearch("Elastic's Serverless")
 
-			f.requireAll(f.read("batch_size: 7"))
-			require.Equal(t, version != esfront.OSS7, len(front.Requests(rig.IsOpenPIT)) > 0)
-			f.requireAll(f.read("batch_size: 7", "pagination: scroll"))
-			f.requireAll(f.read("batch_size: 7", "query: {range: {n: {gte: 0}}}", "fields: [id, n]", "include_version: true"))
-			require.Equal(t, sources(f.docs), lines(f.read("batch_size: 7", "sort: [{n: asc}]").Succeeded()))
-
-			if tracked := f.read("batch_size: 7", "checkpoint: {file: checkpoint}"); version == esfront.Serverless {
-				require.Empty(t, tracked.Failed("cannot be read with a checkpoint").Stdout)
-			} else {
-				f.requireAll(tracked)
-			}
-			if version == esfront.OSS7 {
-				f.read("pagination: search_after").Failed("set pagination to auto or scroll")
-			}
-			for _, search := range front.Requests(rig.IsSearch) {
-				require.Equal(t, version == esfront.V9 || version == esfront.Serverless, search.Get("_source.exclude_vectors").Raw == "false")
-			}
-			require.Empty(t, front.Refused())
-			require.Zero(t, front.OpenPITs())
-		})
-	}
-}
-
-func TestAUserWhoMayOnlySearchElasticsearch(t *testing.T) {
-	f := newFixture(t, 3, 60)
-	front := esfront.New(t, f.Server, esfront.V8)
-	f.proxy = front.Proxy
-	front.Use(onlySearch)
 	f.requireAll(f.read("batch_size: 7"))
-	front.Use(esfront.ForbidInfo, onlySearch)
-	f.requireAll(f.read("batch_size: 7", "flavor: elasticsearch"))
-	require.Empty(t, front.Refused())
+	require.NotEmpty(t, f.proxy.Requests(rig.IsOpenPIT))
+	f.requireAll(f.read("batch_size: 7", "pagination: scroll"))
+	f.requireAll(f.read("batch_size: 7", "query: {range: {n: {gte: 0}}}", "fields: [id, n]", "include_version: true"))
+	require.Equal(t, sources(f.docs), lines(f.read("batch_size: 7", "sort: [{n: asc}]").Succeeded()))
+	require.Empty(t, f.read("checkpoint: {file: checkpoint}").Failed("cannot be read with a checkpoint").Stdout)
+	for _, page := range f.proxy.Requests(rig.IsPage) {
+		require.True(t, rig.IsScroll(page) || page.Get("_source.exclude_vectors").Raw == "false", "%s", page.Body)
+	}
+	require.Empty(t, f.proxy.Requests(esfront.NotInServerless))
 }
 
-// OpenSearch 2 has no _shard_doc, so a sorted read needs another way.
-func TestASortedReadOfOpenSearch2(t *testing.T) {
-	f := newFixture(t, 3, 60, rig.When(rig.IsInfo, rig.Rewrite(func(r *rig.Reply) { r.Set("version.number", `"2.19.1"`) })))
-	if !f.IsOpenSearch() {
-		t.Skip("the server is not OpenSearch")
-	}
-	for _, pagination := range []string{"auto", "search_after"} {
-		require.Equal(t, sources(f.docs), lines(f.read("batch_size: 7", "sort: [{n: asc}]", "pagination: "+pagination).Succeeded()))
-	}
-	require.Empty(t, f.proxy.Requests(func(r *rig.Request) bool { return strings.Contains(string(r.Body), "_shard_doc") }))
+func TestAUserWhoMayOnlySearchNeedsNoOtherCall(t *testing.T) {
+	f := newFixture(t, 3, 60, onlySearch)
+	f.requireAll(f.read("batch_size: 7"))
+	f.proxy.Use(rig.ForbidInfo, onlySearch)
+	f.requireAll(f.read("batch_size: 7", "flavor: "+f.Flavor()))
 }

@@ -8,6 +8,15 @@ func (s *Server) IsOpenSearch() bool {
 	return s.Must("GET", "/", "").Get("version.distribution").Str == "opensearch"
 }
 
+// Flavor is the value of the field `flavor` for the server.
+func (s *Server) Flavor() string {
+	s.t.Helper()
+	if s.IsOpenSearch() {
+		return "opensearch"
+	}
+	return "elasticsearch"
+}
+
 // NeedsOpenSearch skips a test of a feature that Elasticsearch does not have.
 func (s *Server) NeedsOpenSearch(feature string) {
 	s.t.Helper()

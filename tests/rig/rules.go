@@ -55,6 +55,9 @@ func Status(status int) Rule {
 	return func(*Request) *Reply { return Error(status, kind, Injected) }
 }
 
+// ForbidInfo is the rule for a user without the monitor privilege: GET / is a 403.
+var ForbidInfo = When(IsInfo, Status(http.StatusForbidden))
+
 // Injected is the reason in every error that the rules make up.
 const Injected = "injected by the fault proxy"
 

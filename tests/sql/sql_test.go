@@ -11,7 +11,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/tests/rig"
-	"github.com/esferry/esferry/tests/rig/esfront"
 )
 
 // table is an index whose name stands for the word TABLE in statements.
@@ -164,14 +163,11 @@ func TestAnAliasIsNullInAnIndexThatLacksIt(t *testing.T) {
 	}
 }
 
-func TestElasticsearchTakesTheQueries(t *testing.T) {
+func TestEveryKindOfConditionInOneStatement(t *testing.T) {
 	t.Parallel()
 	tb := newTable(t, `{}`, `{"s":"a b","n":1,"x":0.5,"d":"2024-01-01"}`, `{"s":"c","n":2.5,"x":1.5,"d":"2024-01-02"}`)
-	front := esfront.New(t, tb.server, esfront.V8)
-	tb.url = front.URL
 	tb.finds("2 1", "WHERE (MATCH(s, 'b') OR n > 2) AND s LIKE '_%' AND d BETWEEN '2024-01-01' AND '2025-01-01' ORDER BY s DESC, x LIMIT 5")
 	tb.prints(`{"count":1}`, "SELECT COUNT(*) FROM TABLE WHERE n NOT IN (1, 2)")
-	require.Empty(t, front.Refused())
 }
 
 func TestIndicesThatDisagree(t *testing.T) {

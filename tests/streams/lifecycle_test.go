@@ -35,7 +35,9 @@ func requireRoundTrip(t *testing.T, body string, typed any) {
 func TestTiersBecomeILM(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
-	front, stream := esfront.New(t, server, esfront.V8), server.Name("events")
+	server.NeedsElasticsearch("ILM")
+	var ilm esfront.ILM
+	front, stream := rig.NewProxy(t, server.URL, ilm.Serve), server.Name("events")
 	example(t, front.URL, stream).Succeeded()
 	require.NotContains(t, example(t, front.URL, stream).Succeeded().Stderr, "differs")
 	load(t, front.URL, stream, "", `data_stream: {lifecycle: {tiers: [{tier: hot, priority: 100, rollover: {max_age: 1d}}]}}`).Run(t).
@@ -45,32 +47,39 @@ func TestTiersBecomeILM(t *testing.T) {
 	require.JSONEq(t, `{"policy":{"phases":{
 		"hot":{"actions":{"set_priority":{"priority":100},"rollover":{"max_age":"10d","max_size":"50gb","max_docs":100000000}}},
 		"warm":{"min_age":"20d","actions":{"forcemerge":{"max_num_segments":1},"readonly":{}}},
-		"delete":{"min_age":"90d","actions":{"delete":{}}}}}}`, front.Policy(stream))
-	require.Contains(t, front.Template(stream), `"lifecycle":{"name":"`+stream+`"}`)
-	requireRoundTrip(t, front.Policy(stream), &putlifecycle.Request{})
-	requireRoundTrip(t, front.Template(stream), &putindextemplate.Request{})
+		"delete":{"min_age":"90d","actions":{"delete":{}}}}}}`, ilm.Policy(stream))
+	require.Contains(t, ilm.Template(stream), `"lifecycle":{"name":"`+stream+`"}`)
+	requireRoundTrip(t, ilm.Policy(stream), &putlifecycle.Request{})
+	requireRoundTrip(t, ilm.Template(stream), &putindextemplate.Request{})
 	require.Len(t, server.Docs(stream), 3)
-	require.Empty(t, front.Refused())
+}
+
+func TestTiersAreRefusedByAServerThatCannotRunThem(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	if server.Do("GET", "/_plugins/_ism/policies", "").OK() || server.Do("GET", "/_ilm/policy", "").OK() {
+		t.Skip("the server has ISM or ILM")
+	}
+	stream := server.Name("events")
+	example(t, server.URL, stream).Failed("has no I", "remove the lifecycle block")
+	require.Equal(t, 404, server.Do("GET", "/_index_template/"+stream, "").Status)
 }
 
 func TestLifecycleThatCannotBeHonoured(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
+	server.NeedsElasticsearch("ILM")
 	stream := server.Name("events")
-	if server.IsOpenSearch() && server.Do("GET", "/_plugins/_ism/policies", "").Status == 400 {
-		example(t, server.URL, stream).Failed("has no ISM", "remove the lifecycle block")
-	}
-	serverless, v8 := esfront.New(t, server, esfront.Serverless), esfront.New(t, server, esfront.V8)
+	serverless, withILM := rig.NewProxy(t, server.URL, esfront.Serverless), rig.NewProxy(t, server.URL, new(esfront.ILM).Serve)
 	example(t, serverless.URL, stream).Failed("Serverless has no lifecycle tiers")
-	example(t, esfront.New(t, server, esfront.OSS7).URL, stream).Failed("has no data streams")
-	load(t, v8.URL, stream, "", "data_stream: {lifecycle: {name: absent}}").Run(t).Failed(`"absent" does not exist`)
-	v8.Use(rig.When(rig.Endpoint("_ilm"), rig.Status(403)))
-	example(t, v8.URL, stream).Failed("cannot read the lifecycle policy")
+	load(t, withILM.URL, stream, "", "data_stream: {lifecycle: {name: absent}}").Run(t).Failed(`"absent" does not exist`)
+	withILM.Use(rig.When(rig.Endpoint("_ilm"), rig.Status(403)))
+	example(t, withILM.URL, stream).Failed("cannot read the lifecycle policy")
 	require.Equal(t, 404, server.Do("GET", "/_index_template/"+stream, "").Status)
 	require.Equal(t, 404, server.Do("HEAD", "/"+stream, "").Status)
 
 	load(t, serverless.URL, stream, events(0, 1), "data_stream: {enabled: true}").Run(t).Succeeded()
-	require.Empty(t, serverless.Refused())
+	require.Empty(t, serverless.Requests(esfront.NotInServerless))
 }
 
 // ismPolicy has the fields that the plugin's parsers know; they refuse any other.
@@ -142,9 +151,7 @@ func ism() rig.Rule {
 func TestTiersBecomeISM(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
-	if !server.IsOpenSearch() {
-		t.Skip("ISM is OpenSearch's")
-	}
+	server.NeedsOpenSearch("ISM")
 	proxy, stream := rig.NewProxy(t, server.URL, ism()), server.Name("events")
 	example(t, proxy.URL, stream).Succeeded()
 	require.NotContains(t, example(t, proxy.URL, stream).Succeeded().Stderr, "differs")

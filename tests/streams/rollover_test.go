@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/esferry/esferry/tests/rig"
-	"github.com/esferry/esferry/tests/rig/esfront"
 )
 
 func TestReplayAfterRollovers(t *testing.T) {
@@ -34,7 +33,7 @@ func TestCopyIntoAStream(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
 	stream := newStream(server, "")
-	front := esfront.New(t, server, esfront.V8)
+	front := rig.NewProxy(t, server.URL)
 	file := rig.WriteFile(t, "events.jsonl", events(0, 2500))
 	rig.Run(t, "copy", file, front.IndexURL(stream), "--id", "event_id").Succeeded()
 	rollOver(server, stream)
@@ -43,7 +42,6 @@ func TestCopyIntoAStream(t *testing.T) {
 	require.Len(t, server.Docs(stream), 2500)
 	require.Len(t, front.Items(), 2500)
 	require.Equal(t, "create", front.Items()[0].Action)
-	require.Empty(t, front.Refused())
 }
 
 func TestOnlyOldTimestampsAreLookedUp(t *testing.T) {

@@ -29,6 +29,7 @@ const (
 	Elasticsearch9       Kind = "elasticsearch-9"
 	Elasticsearch8       Kind = "elasticsearch-8"
 	Elasticsearch7       Kind = "elasticsearch-7"
+	ElasticsearchOSS     Kind = "elasticsearch-oss"      // 7.10, the oldest that esferry takes, without X-Pack
 	Elasticsearch8Secure Kind = "elasticsearch-8-secure" // with a trial licence, for document- and field-level security
 )
 
@@ -47,7 +48,7 @@ func (k Kind) install(ctx context.Context) (distribution, error) {
 	switch k {
 	case OpenSearch3, OpenSearch2, OpenSearch3KNN, OpenSearch3Secure:
 		return installOpenSearch(ctx, k)
-	case Elasticsearch9, Elasticsearch8, Elasticsearch7, Elasticsearch8Secure:
+	case Elasticsearch9, Elasticsearch8, Elasticsearch7, ElasticsearchOSS, Elasticsearch8Secure:
 		return installElasticsearch(ctx, k)
 	}
 	return nil, fmt.Errorf("there is no kind of server named %q", k)

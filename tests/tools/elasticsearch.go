@@ -14,9 +14,10 @@ import (
 
 // Maven Central has Elasticsearch's core, and none of its other modules.
 const (
-	elasticsearch7Version = "7.17.29"
-	elasticsearch8Version = "8.19.21"
-	elasticsearch9Version = "9.5.3"
+	elasticsearchOSSVersion = "7.10.2"
+	elasticsearch7Version   = "7.17.29"
+	elasticsearch8Version   = "8.19.21"
+	elasticsearch9Version   = "9.5.3"
 )
 
 // moduleSources add GET / and the _data_stream calls to 8 and 9.
@@ -34,6 +35,8 @@ func installElasticsearch(ctx context.Context, kind Kind) (e elasticsearch, err 
 	e = elasticsearch{kind: kind, version: elasticsearch8Version}
 	java := "25"
 	switch kind {
+	case ElasticsearchOSS:
+		e.version, java = elasticsearchOSSVersion, "11"
 	case Elasticsearch7:
 		e.version, java = elasticsearch7Version, "17"
 	case Elasticsearch9:
@@ -57,7 +60,7 @@ func installElasticsearch(ctx context.Context, kind Kind) (e elasticsearch, err 
 	e.home, err = install(fmt.Sprintf("elasticsearch-%s-%08x", e.version, sourcesChecksum()), func(home string) error {
 		e.home = home
 		switch kind {
-		case Elasticsearch7:
+		case Elasticsearch7, ElasticsearchOSS:
 			return unzip(archive, "elasticsearch-"+archived, home)
 		case Elasticsearch9:
 			return errors.Join(unzip(archive, "elasticsearch-"+archived+"/lib/platform", e.path("lib", "platform")), e.assemble(ctx, mvn))
@@ -131,6 +134,11 @@ func (e elasticsearch) buildModule(ctx context.Context) error {
 			return err
 		}
 	}
+	services := filepath.Join(classes, "META-INF", "services")
+	features := filepath.Join(services, "org.elasticsearch.features.FeatureSpecification")
+	if err := errors.Join(os.MkdirAll(services, 0o755), os.WriteFile(features, []byte("rig.Features"), 0o644)); err != nil {
+		return err
+	}
 	_, err = runInstaller(ctx, "", filepath.Join(programs, "jar"), "--create", "--file", filepath.Join(folder, "rig.jar"), "-C", classes, ".")
 	return err
 }
@@ -146,13 +154,16 @@ func (e elasticsearch) configure(node *Daemon, javaOptions string) error {
 	node.command = []string{e.path("bin", "elasticsearch")}
 	node.env = []string{
 		"ES_JAVA_HOME=" + e.javaHome,
+		"JAVA_HOME=" + e.javaHome, // for 7.10
 		"ES_JAVA_OPTS=" + javaOptions,
 		"CLI_JAVA_OPTS=-XX:TieredStopAtLevel=1",
 		"ES_PATH_CONF=" + config,
 		"ES_TMPDIR=" + temporary,
 		"TMPDIR=" + temporary,
 	}
-	node.set(fmt.Sprint("xpack.security.enabled=", e.kind.isSecure()))
+	if e.kind != ElasticsearchOSS {
+		node.set(fmt.Sprint("xpack.security.enabled=", e.kind.isSecure()))
+	}
 	if e.kind.isSecure() {
 		node.set("xpack.license.self_generated.type=trial", "xpack.security.authc.password_hashing.algorithm=bcrypt4")
 	}

@@ -34,20 +34,14 @@ func TestEveryAction(t *testing.T) {
 	})
 }
 
-func TestElasticsearchTakesOurRequests(t *testing.T) {
-	t.Parallel()
-	for _, version := range esfront.All {
-		t.Run(string(version), func(t *testing.T) {
-			f := newFixture(t)
-			front := esfront.New(t, f.Server, version)
-			file := rig.WriteFile(t, "ops.ndjson", everyAction+bulkLines("create d", `{"n":4}`))
-			rig.Run(t, "copy", file, front.IndexURL(f.index)).Succeeded("wrote 8, rejected 0, already so 2")
-			f.requireStored(afterEveryAction)
-			require.Empty(t, front.Refused())
-			asksForVectors := front.Requests(rig.Endpoint("_mget"))[0].Query.Get("_source_exclude_vectors") == "false"
-			require.Equal(t, version == esfront.V9 || version == esfront.Serverless, asksForVectors)
-		})
-	}
+func TestServerlessTakesOurRequests(t *testing.T) {
+	f := newFixture(t, esfront.Serverless)
+	f.NeedsElasticsearch("Elastic's Serverless")
+	file := rig.WriteFile(t, "ops.ndjson", bulkLines("create a", `{"n":1}`, "create a", `{"n":1}`, "delete never"))
+	rig.Run(t, "copy", file, f.proxy.IndexURL(f.index)).Succeeded("wrote 1, rejected 0, already so 2")
+	f.requireStored(map[string]string{"a": `{"n":1}`})
+	require.Empty(t, f.proxy.Requests(esfront.NotInServerless))
+	require.Equal(t, "false", f.proxy.Requests(rig.Endpoint("_mget"))[0].Query.Get("_source_exclude_vectors"))
 }
 
 func TestSingleCallsUseTheirOwnEndpoints(t *testing.T) {

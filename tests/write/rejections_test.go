@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/esferry/esferry/tests/rig"
-	"github.com/esferry/esferry/tests/rig/esfront"
 )
 
 const badTag = `{"id":"bad","tag":{"an":"object"}}`
@@ -113,8 +112,14 @@ pipeline:
 }
 
 func TestADivertedItemIsARejection(t *testing.T) {
-	f := newFixture(t, esfront.FailureStore(func(item rig.Item) bool { return item.ID == "1" }))
-	f.run(rig.Lines(rig.Numbered(3)), f.withFallback(idField)).Succeeded()
+	f := newFixture(t)
+	f.NeedsElasticsearch("failure stores")
+	stream := f.Name("stream")
+	f.Must("PUT", "/_index_template/"+stream, `{"index_patterns":["`+stream+`"],"data_stream":{},
+		"template":{"data_stream_options":{"failure_store":{"enabled":true}}}}`)
+	f.Must("PUT", "/_data_stream/"+stream, "")
+
+	f.run(`{"id":"0","@timestamp":1}`+"\n"+`{"id":"1","@timestamp":"never"}`, f.withFallback(idField, "index: "+stream)).Succeeded()
 	require.Equal(t, []string{"1"}, f.rejected("id"))
 	require.Contains(t, f.rejected("reason")[0], "failure store")
 }

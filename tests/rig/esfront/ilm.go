@@ -3,51 +3,82 @@ package esfront
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/esferry/esferry/tests/rig"
 )
 
-const policyPath = "/_ilm/policy/"
+const (
+	policyPath, templatePath = "/_ilm/policy/", "/_index_template/"
+	// A server without ILM refuses this setting.
+	lifecycleSetting = "template.settings.index.lifecycle"
+)
 
-// policy is an ILM policy, which the front stores and never runs.
-type policy struct {
-	sent    string
-	version int
+// ILM stores policies and never runs them. The zero value has none.
+type ILM struct {
+	sent sync.Map // the last body that was put, by its path
 }
 
-// Policy returns the body that last stored an ILM policy, or "".
-func (f *Front) Policy(name string) string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.policies[name].sent
+// Policy returns the body that last stored a policy, or "".
+func (i *ILM) Policy(name string) string { return i.body(policyPath + name) }
+
+// Template returns the body that last stored an index template, or "".
+func (i *ILM) Template(name string) string { return i.body(templatePath + name) }
+
+func (i *ILM) body(path string) string {
+	stored, _ := i.sent.Load(path)
+	text, _ := stored.(string)
+	return text
 }
 
-func (f *Front) servePolicy(r *rig.Request) *rig.Reply {
-	name, _ := url.PathUnescape(strings.TrimPrefix(r.Path, policyPath))
-	if r.Method == http.MethodPut {
-		if err := checkPhases(r.Get("policy.phases")); err != nil {
-			return f.refuse(r, "%v", err)
-		}
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	stored, found := f.policies[name]
+// Serve is the rule that answers for ILM.
+func (i *ILM) Serve(r *rig.Request) *rig.Reply {
 	switch {
+	case strings.HasPrefix(r.Path, policyPath):
+		return i.servePolicy(r)
+	case !strings.HasPrefix(r.Path, templatePath):
+		return nil
+	case r.Method == http.MethodGet:
+		return i.showTemplates(r.Forward())
 	case r.Method == http.MethodPut:
-		f.policies[name] = policy{sent: string(r.Body), version: stored.version + 1}
-	case !found:
-		return rig.Error(http.StatusNotFound, "resource_not_found_exception", "Lifecycle policy not found: "+name)
-	case r.Method == http.MethodDelete:
-		delete(f.policies, name)
-	default:
-		return rig.JSON(http.StatusOK, fmt.Sprintf(`{%q:{"version":%d,"policy":%s}}`, name, stored.version, withDefaults(stored.sent)))
+		i.sent.Store(r.Path, string(r.Body))
 	}
-	return rig.JSON(http.StatusOK, `{"acknowledged":true}`)
+	if len(r.Body) > 0 {
+		r.Body = rig.SetJSON(r.Body, lifecycleSetting, "")
+	}
+	return nil
+}
+
+func (i *ILM) showTemplates(reply *rig.Reply) *rig.Reply {
+	if !reply.OK() {
+		return reply
+	}
+	var shown []string
+	for _, entry := range reply.Get("index_templates").Array() {
+		setting := gjson.Get(i.Template(entry.Get("name").Str), lifecycleSetting).Raw
+		shown = append(shown, string(rig.SetJSON([]byte(entry.Raw), "index_template."+lifecycleSetting, setting)))
+	}
+	return reply.Set("index_templates", rig.JSONArray(shown))
+}
+
+func (i *ILM) servePolicy(r *rig.Request) *rig.Reply {
+	name := strings.TrimPrefix(r.Path, policyPath)
+	switch stored := i.Policy(name); {
+	case r.Method == http.MethodPut:
+		if err := checkPhases(r.Get("policy.phases")); err != nil {
+			return rig.Error(http.StatusBadRequest, "illegal_argument_exception", err.Error())
+		}
+		i.sent.Store(r.Path, string(r.Body))
+		return rig.JSON(http.StatusOK, `{"acknowledged":true}`)
+	case stored == "":
+		return rig.Error(http.StatusNotFound, "resource_not_found_exception", "Lifecycle policy not found: "+name)
+	default:
+		return rig.JSON(http.StatusOK, fmt.Sprintf(`{%q:{"version":1,"policy":%s}}`, name, withDefaults(stored)))
+	}
 }
 
 // withDefaults returns a policy as the server shows it.

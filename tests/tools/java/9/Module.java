@@ -11,11 +11,12 @@ import org.elasticsearch.cluster.node.DiscoveryNodes;
 import org.elasticsearch.common.settings.Settings;
 import org.elasticsearch.core.TimeValue;
 import org.elasticsearch.features.NodeFeature;
+import org.elasticsearch.index.mapper.*;
 import org.elasticsearch.plugins.*;
 import org.elasticsearch.rest.RestHandler;
 
 /** What the tests add to Elasticsearch 9, and the calls into its core that differ in 8. */
-public class Module extends Plugin implements ActionPlugin {
+public class Module extends Plugin implements ActionPlugin, MapperPlugin {
     public Collection<RestHandler> getRestHandlers(RestHandlersServices services, Supplier<DiscoveryNodes> nodes, Predicate<NodeFeature> features) {
         return List.of(new Info.Rest(), new DataStreams());
     }
@@ -26,6 +27,11 @@ public class Module extends Plugin implements ActionPlugin {
             new ActionHandler(CreateDataStreamAction.INSTANCE, DataStreams.Create.class),
             new ActionHandler(DeleteDataStreamAction.INSTANCE, DataStreams.Delete.class),
             new ActionHandler(GetDataStreamAction.INSTANCE, DataStreams.Get.class));
+    }
+
+    /** The indices of a failure store have a field of this type, which no test searches. */
+    public Map<String, Mapper.TypeParser> getMappers() {
+        return Map.of("match_only_text", TextFieldMapper.PARSER);
     }
 
     static CreateDataStreamClusterStateUpdateRequest creation(String name, TimeValue patience) {
