@@ -65,7 +65,7 @@ func ReadCheckpoint(conf *service.ParsedConfig, res *service.Resources) (Checkpo
 	case cache != "":
 		config.feed = newFeed(res, cacheStore{res, cache, key})
 	case file != "":
-		config.feed = newFeed(res, checkpoint.File(file))
+		config.feed = newFeed(res, checkpoint.NewHeldFile(file))
 	}
 	return config, fields.Err()
 }
@@ -139,5 +139,7 @@ func (s cacheStore) Save(ctx context.Context, data []byte) (err error) {
 	}
 	return err
 }
+
+func (cacheStore) Release() {}
 
 func (s cacheStore) String() string { return fmt.Sprintf("%q in cache %s", s.key, s.label) }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -37,8 +38,9 @@ type Checkpoint[P any] struct {
 	latest  any        // the last position, which waits for Agree while there are marks
 	current state
 
-	saving sync.Mutex // held across a save, so that saves land in order; guards saved
+	saving sync.Mutex // held across a save, so that saves land in order; guards all below
 	saved  []byte
+	void   error // why the position is of no more use
 }
 
 // state is what a save stores. Its parts are replaced, never changed.
@@ -53,10 +55,12 @@ type state struct {
 // If a save in the background fails, fail is called once and should end the run.
 func Open[P any](ctx context.Context, store Store, identity Identity, fail func(error)) (*Checkpoint[P], error) {
 	c := &Checkpoint[P]{store: store, identity: identity, fail: fail, moved: make(chan struct{}, 1), done: make(chan struct{})}
-	if err := c.load(ctx); err != nil {
-		return nil, err
+	err := c.load(ctx)
+	if err == nil {
+		err = c.save(ctx, never)
 	}
-	if err := c.Save(ctx); err != nil {
+	if err != nil {
+		store.Release()
 		return nil, err
 	}
 	saves, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -155,20 +159,47 @@ func (c *Checkpoint[P]) Save(ctx context.Context) error {
 	if c == nil {
 		return nil
 	}
+	return c.save(ctx, ifChanged)
+}
+
+// checking says when a save first has the target checked.
+type checking int
+
+const (
+	never checking = iota
+	ifChanged
+	always
+)
+
+func (c *Checkpoint[P]) save(ctx context.Context, when checking) error {
 	c.saving.Lock()
 	defer c.saving.Unlock()
-	data, err := c.encode()
+	if c.void != nil {
+		return c.void
+	}
+	// The position is taken first, so that the check covers all that it has passed.
+	stored, err := c.record()
+	data := stored.encode()
+	if check := c.identity.CheckTarget; err == nil && check != nil && (when == always || when == ifChanged && !bytes.Equal(data, c.saved)) {
+		failure := check(ctx)
+		if _, void := errors.AsType[voidError](failure); void {
+			c.void, stored.Void = failure, failure.Error()
+			data = stored.encode()
+		} else if failure != nil {
+			return failure
+		}
+	}
 	if err == nil && !bytes.Equal(data, c.saved) {
 		err = c.store.Save(ctx, data)
 	}
 	if err != nil {
-		return fmt.Errorf("checkpoint %s cannot be written: %w", c.store, err)
+		return errors.Join(c.void, fmt.Errorf("checkpoint %s cannot be written: %w", c.store, err))
 	}
 	c.saved = data
-	return nil
+	return c.void
 }
 
-// Close stops the background saves and stores the last position.
+// Close stops the background saves, stores the last position and releases the store.
 func (c *Checkpoint[P]) Close(ctx context.Context) error {
 	if c == nil {
 		return nil
@@ -179,7 +210,8 @@ func (c *Checkpoint[P]) Close(ctx context.Context) error {
 	defer context.AfterFunc(ctx, c.abort)()
 	c.stop()
 	<-c.done
-	return c.Save(ctx)
+	defer c.store.Release()
+	return c.save(ctx, always)
 }
 
 func (c *Checkpoint[P]) saveOnMove(running, saves context.Context) {
@@ -204,19 +236,16 @@ func (c *Checkpoint[P]) saveOnMove(running, saves context.Context) {
 	}
 }
 
-func (c *Checkpoint[P]) encode() (data []byte, err error) {
+func (c *Checkpoint[P]) record() (stored record, err error) {
 	c.mu.Lock()
 	current := c.current
 	c.mu.Unlock()
-	stored := record{Version: formatVersion, Identity: c.identity, Seed: current.seed, Marks: current.marks}
+	stored = record{Version: formatVersion, Identity: c.identity, Seed: current.seed, Marks: current.marks}
 	if stored.CurrentTarget != nil {
 		stored.Target = stored.CurrentTarget()
 	}
 	if current.position != nil {
-		if stored.Position, err = json.Marshal(current.position); err != nil {
-			return nil, err
-		}
+		stored.Position, err = json.Marshal(current.position)
 	}
-	data, err = json.Marshal(stored)
-	return append(data, '\n'), err
+	return stored, err
 }

@@ -23,7 +23,17 @@ type Identity struct {
 	Target string `json:"target,omitempty"`
 	// CurrentTarget, if not nil, gives the Target to save: one that has grown since it was checked.
 	CurrentTarget func() string `json:"-"`
+	// CheckTarget, if not nil, is asked before a new position is saved, and at
+	// Close. Its error fails the save; one made by Void also spoils the checkpoint.
+	CheckTarget func(context.Context) error `json:"-"`
 }
+
+// Void marks the proof that what a checkpoint has passed is no longer in the target.
+func Void(cause error) error { return voidError{cause} }
+
+type voidError struct{ error }
+
+func (e voidError) Unwrap() error { return e.error }
 
 // record is the stored form. It has no position until the first one is saved.
 type record struct {
@@ -32,6 +42,12 @@ type record struct {
 	Seed     string          `json:"seed,omitempty"`
 	Position json.RawMessage `json:"position,omitempty"`
 	Marks    Marks           `json:"marks,omitempty"`
+	Void     string          `json:"void,omitempty"` // why no run may go on from the position
+}
+
+func (r *record) encode() []byte {
+	data, _ := json.Marshal(r) // its raw parts have been encoded or decoded before
+	return append(data, '\n')
 }
 
 // RefusedError says why a run will not go on from a checkpoint.
@@ -57,6 +73,8 @@ func corrupt(store Store, cause error) error {
 func loadRecord(ctx context.Context, store Store) (*record, error) {
 	data, found, err := store.Load(ctx)
 	switch {
+	case errors.Is(err, errInUse):
+		return nil, fmt.Errorf("checkpoint %s %w", store, err)
 	case err != nil:
 		return nil, fmt.Errorf("checkpoint %s cannot be read: %w", store, err)
 	case !found:
@@ -123,8 +141,11 @@ func StoredPosition(ctx context.Context, store Store, source map[string]string, 
 	return nil
 }
 
-// checkSource names the first setting that differs, if any does.
+// checkSource refuses a position that is void, or names the first setting that differs.
 func (r *record) checkSource(store Store, want map[string]string) error {
+	if r.Void != "" {
+		return &RefusedError{Name: store.String(), Reason: "has passed what the target no longer holds (" + r.Void + ")"}
+	}
 	// Between two kinds of input every other difference is beside the point.
 	names := slices.Concat([]string{"input"}, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(r.Source)))
 	for _, name := range names {

@@ -15,6 +15,8 @@ type Store interface {
 	Load(ctx context.Context) (data []byte, found bool, err error)
 	// Save replaces the content, and returns once it would survive a crash.
 	Save(ctx context.Context, data []byte) error
+	// Release lets another run have the place.
+	Release()
 	// String names the place in messages.
 	String() string
 }
@@ -49,5 +51,8 @@ func (f File) Save(_ context.Context, data []byte) error {
 	}
 	return disk.SyncName(string(f))
 }
+
+// Release implements Store. Only a HeldFile has anything to release.
+func (File) Release() {}
 
 func (f File) String() string { return string(f) }
