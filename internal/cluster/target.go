@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -25,27 +23,6 @@ type Index struct {
 	Name, UUID string
 	// Restore identifies the last restore of a snapshot in place, which keeps the UUID. It is mostly empty.
 	Restore string
-}
-
-var (
-	rolloverNumber = regexp.MustCompile(`-(\d{6,})$`)
-	// A lifecycle policy may replace an index by a copy with a prefix and another UUID.
-	lifecycleCopy = regexp.MustCompile(`^(shrink|restored|partial|downsample)-`)
-)
-
-// Generation is an index's number in a series that rolls over, or zero.
-func Generation(index string) (number int) {
-	if match := rolloverNumber.FindStringSubmatch(index); match != nil {
-		number, _ = strconv.Atoi(match[1])
-	}
-	return number
-}
-
-// IsWholeCopy reports whether index is named as the copy, with all documents,
-// by which a lifecycle policy replaces original.
-func IsWholeCopy(index, original string) bool {
-	prefix, found := strings.CutSuffix(index, original)
-	return found && lifecycleCopy.MatchString(prefix) && strings.HasSuffix(prefix, "-") && !strings.Contains(prefix, "downsample-")
 }
 
 // FindTarget looks up a name. That nothing has it is no error.

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,30 +16,41 @@ const (
 	// settleWait outlasts the five seconds by which the global checkpoint trails
 	// under an asynchronous translog.
 	settleWait, settlePause = 8 * time.Second, 200 * time.Millisecond
-	// mostAbsent is how many indices that are gone a position remembers, in order to notice their return.
-	mostAbsent = 256
+	// stopLag is how far, beyond one interval, a follower may be behind when it is stopped.
+	stopLag = 2 * time.Second
 )
 
 // changeReader reads shards by _seq_no, in rounds. A round takes each shard's
 // global checkpoint, refreshes, and reads the writes up to there.
 type changeReader struct {
 	*Reader
-	first  []shardState // surveyed by Open
-	absent map[string]bool
+	first  []shardState    // surveyed by Open
+	absent map[string]bool // the indices of whose absence the user has been told
 	// listedWhole says that the layout lacks no shard.
 	listedWhole bool
+
+	// What the last survey has found, or why it has failed.
+	surveyed []shardState
+	stall    error
+
+	opened, ended time.Time
 
 	mu       sync.Mutex // guards position during a round
 	position Position   // of what has been offered
 }
 
+// ErrBehind marks the error of a follower that was stopped while it had not caught up.
+var ErrBehind = errors.New("stopped before the source was read to its end")
+
 func (r *Reader) planChanges(ctx context.Context) (err error) {
 	if r.server.ManagesShards() || cluster.NamesRemote(r.opts.Index) {
 		return fmt.Errorf("%s on %v %s: serverless and remote clusters report no sequence numbers", r.opts.Index, r.server, cannotTrack)
 	}
-	c := &changeReader{Reader: r, position: r.opts.From.clone(), absent: map[string]bool{}}
+	c := &changeReader{Reader: r, position: r.opts.From.clone(), opened: time.Now()}
 	r.changes = c
-	if c.first, err = c.surveyAll(ctx); err != nil {
+	if c.first, err = c.surveyAll(ctx); ctx.Err() != nil && errors.Is(c.stall, errUnreported) {
+		return fmt.Errorf("%w: %w", ErrBehind, c.stall)
+	} else if err != nil {
 		return err
 	}
 	if len(c.position) == 0 {
@@ -52,17 +64,18 @@ func (r *Reader) planChanges(ctx context.Context) (err error) {
 	}
 	var unread int64
 	for _, shard := range c.first {
-		unread += shard.newest - shard.mark.seqNo
+		unread += shard.newest - shard.at
 	}
 	r.total, r.sample = min(r.total, unread), reply{}
 	return nil
 }
 
 func (c *changeReader) refreshWhole(ctx context.Context, index string) error {
-	return c.unsupported(c.refresh(ctx, index, true), "the maintenance privilege")
+	return c.unsupported(c.refresh(ctx, index, true), cluster.Maintenance)
 }
 
 func (c *changeReader) read(ctx context.Context) error {
+	defer func() { c.ended = time.Now() }()
 	if err := c.round(ctx, c.first); err != nil {
 		return err
 	}
@@ -75,33 +88,49 @@ func (c *changeReader) read(ctx context.Context) error {
 func (c *changeReader) follow(ctx context.Context) error {
 	ticks := time.NewTicker(c.opts.FollowInterval)
 	defer ticks.Stop()
-	for {
+	for asOf := c.opened; ; {
+		c.fetched <- fetched{asOf: asOf} // Run takes all until the reader has returned
 		select {
 		case <-ticks.C:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		// A shard that does not report must not hold up the others.
-		asOf := time.Now()
-		states, err := c.survey(ctx)
-		if errors.Is(err, errUnreported) {
-			c.noteUnreported(err)
-			asOf = time.Time{}
-		} else if err != nil {
+		// While an index that does not report is waited for, the others are read at the usual pace.
+		policy := c.client.Retry()
+		policy.Max = min(policy.Max, c.opts.FollowInterval)
+		err := policy.Do(ctx, func() error {
+			asOf = time.Now()
+			states, err := c.survey(ctx)
+			if err != nil && !errors.Is(err, errUnreported) {
+				return err
+			}
+			return cmp.Or(c.round(ctx, states), err)
+		})
+		if err != nil {
 			return err
 		}
-		if err := c.round(ctx, states); err != nil {
-			return err
-		}
-		c.fetched <- fetched{asOf: asOf} // Run takes all until the reader has returned
 	}
 }
 
-// noteUnreported shows a lasting stall like any other fault that is waited out.
-func (c *changeReader) noteUnreported(err error) {
-	if notify := c.client.Retry().Notify; notify != nil {
-		notify(err)
+// CheckStop is for a follower that was told to stop, once Run has returned. It
+// takes the position and the last AsOf that are safe. The writes of the last
+// moments are always left to the next run; any earlier ones make an ErrBehind.
+func (r *Reader) CheckStop(safe Position, asOf time.Time) error {
+	c := r.changes
+	if !asOf.IsZero() && c.ended.Sub(asOf) <= c.opts.FollowInterval+stopLag {
+		return nil
 	}
+	if c.stall != nil {
+		return fmt.Errorf("%w: %w", ErrBehind, c.stall)
+	}
+	var unread int64
+	for _, shard := range c.surveyed {
+		unread += max(0, shard.newest-safe.seqNo(shard.index, shard.shard))
+	}
+	if unread > 0 {
+		return fmt.Errorf("%w: up to %d writes to %s are left; run again to go on", ErrBehind, unread, c.opts.Index)
+	}
+	return nil
 }
 
 // catchUp ends a finite read. A document that was updated before the first round
@@ -111,11 +140,14 @@ func (c *changeReader) catchUp(ctx context.Context) error {
 	deadline := time.Now().Add(settleWait)
 	for enough := false; ; {
 		states, err := c.surveyAll(ctx)
-		if states = withUnreadWrites(states); err != nil || len(states) == 0 {
+		if err != nil {
 			return err
 		}
-		if enough {
-			return c.refreshThen(ctx, states, c.readTail)
+		if unread := withUnreadWrites(states); enough || len(unread) == 0 {
+			if err := c.record(ctx, states); err != nil {
+				return err
+			}
+			return c.refreshThen(ctx, unread, c.readTail, nil)
 		}
 		if err := c.round(ctx, states); err != nil {
 			return err
@@ -133,7 +165,7 @@ func (c *changeReader) catchUp(ctx context.Context) error {
 }
 
 func withUnreadWrites(states []shardState) []shardState {
-	return slices.DeleteFunc(slices.Clone(states), func(s shardState) bool { return s.newest <= s.mark.seqNo })
+	return slices.DeleteFunc(slices.Clone(states), func(s shardState) bool { return s.newest <= s.at })
 }
 
 func (c *changeReader) trailsStart(s shardState) bool {
@@ -145,13 +177,21 @@ func (c *changeReader) trailsStart(s shardState) bool {
 // readTail reads all that lies beyond a shard's position. That does not move
 // the position, as earlier writes may still be on their way.
 func (c *changeReader) readTail(ctx context.Context, shard shardState) error {
-	tail := shard.part
-	tail.filters = append(tail.filters, fmt.Appendf(nil, `{"range":{"_seq_no":{"gt":%d}}}`, shard.mark.seqNo))
-	return c.readPart(ctx, tail)
+	for {
+		tail := shard.part
+		tail.filters = append(slices.Clone(tail.filters), fmt.Appendf(nil, `{"range":{"_seq_no":{"gt":%d}}}`, shard.at))
+		if err := c.readPart(ctx, tail); err != nil {
+			return err
+		}
+		if kept, err := c.keptPrimary(ctx, &shard); kept || err != nil {
+			return err
+		}
+	}
 }
 
-// refreshThen reads shards in parallel, each after its index has been refreshed once.
-func (c *changeReader) refreshThen(ctx context.Context, shards []shardState, read func(context.Context, shardState) error) error {
+// refreshThen reads shards in parallel, each after its index has been refreshed
+// once. It leaves a shard at an error that passOver, which may be nil, accepts.
+func (c *changeReader) refreshThen(ctx context.Context, shards []shardState, read func(context.Context, shardState) error, passOver func(error) bool) error {
 	var refreshes sync.Map
 	return inParallel(ctx, c.opts.Concurrency, shards, func(ctx context.Context, shard shardState) error {
 		refresh, _ := refreshes.LoadOrStore(shard.index, sync.OnceValue(func() error { return c.refreshWhole(ctx, shard.index) }))
@@ -159,8 +199,8 @@ func (c *changeReader) refreshThen(ctx context.Context, shards []shardState, rea
 		if err == nil {
 			err = read(ctx, shard)
 		}
-		if c.opts.Follow && (cluster.IndexMissing(err) || cluster.IndexClosed(err)) {
-			return nil // the next survey finds it gone, or refuses its successor
+		if passOver != nil && passOver(err) {
+			return nil
 		}
 		return err
 	})
@@ -170,33 +210,22 @@ func (c *changeReader) refreshThen(ctx context.Context, shards []shardState, rea
 // with no new write. A shard whose global checkpoint has not moved yet is
 // refreshed too: an idle primary otherwise moves it only every 30 seconds.
 func (c *changeReader) round(ctx context.Context, states []shardState) error {
-	if err := c.noteAbsent(ctx); err != nil {
+	if err := c.record(ctx, states); err != nil {
 		return err
 	}
-	return c.refreshThen(ctx, withUnreadWrites(states), c.readWrites)
+	// The next survey names an index that is gone, or refuses its successor.
+	gone := func(err error) bool { return cluster.IndexMissing(err) || cluster.IndexClosed(err) }
+	return c.refreshThen(ctx, withUnreadWrites(states), c.readWrites, gone)
 }
 
-// noteAbsent tells of indices that have left the source, and keeps the position from growing with them for ever.
-func (c *changeReader) noteAbsent(ctx context.Context) error {
-	absent := map[string]bool{}
-	for name := range c.position {
-		absent[name] = true
+// record puts what a survey has found into the position before any of it is
+// read, so that a later survey, also in another run, notices what has gone.
+func (c *changeReader) record(ctx context.Context, states []shardState) error {
+	news, forget := slices.DeleteFunc(slices.Clone(states), c.position.knows), c.noteAbsences()
+	if len(news)+len(forget) == 0 {
+		return nil
 	}
-	for _, index := range c.layout {
-		delete(absent, index.name)
-	}
-	for name := range absent {
-		if !c.absent[name] {
-			c.opts.Warn(fmt.Sprintf("Index %s is no longer part of %s; what was read from it stays in the target", name, c.opts.Index))
-		}
-		if len(absent) > mostAbsent {
-			if err := c.advance(ctx, nil, Mark{index: name, forget: true}); err != nil {
-				return err
-			}
-		}
-	}
-	c.absent = absent
-	return nil
+	return c.advance(ctx, nil, Mark{surveyed: news, forget: forget})
 }
 
 func (c *changeReader) advance(ctx context.Context, hits []Hit, mark Mark) error {

@@ -1,10 +1,13 @@
 package scan
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -16,60 +19,111 @@ import (
 // shardState is a shard as its primary reports it.
 type shardState struct {
 	part
-	mark Mark // at the shard's position
+	uuid, history string
+	filter, view  uint32
+	primary       tenure
+	at            int64 // the shard's position
 	// settled is the global checkpoint: every write up to it is on every copy.
 	// Later ones can become visible out of order.
 	settled int64
 	newest  int64
 }
 
-type indexStats struct {
-	UUID   string
-	Shards map[string][]struct {
-		Routing struct {
-			Primary     bool
-			State, Node string
-		}
-		SeqNo *struct {
-			Newest  int64 `json:"max_seq_no"`
-			Settled int64 `json:"global_checkpoint"`
-		} `json:"seq_no"`
-	}
+// tenure tells one time as a shard's primary from another.
+type tenure struct {
+	node string
+	term int64
 }
 
-// errUnreported is for a shard that is being created, deleted or recovered.
+type indexStats struct {
+	UUID   string
+	Shards map[string][]copyStats
+}
+
+type copyStats struct {
+	Routing struct {
+		Primary     bool
+		State, Node string
+	}
+	SeqNo *struct {
+		Newest  int64 `json:"max_seq_no"`
+		Settled int64 `json:"global_checkpoint"`
+	} `json:"seq_no"`
+	Commit struct {
+		UserData struct {
+			History string `json:"history_uuid"`
+		} `json:"user_data"`
+	}
+	Leases struct {
+		Term int64 `json:"primary_term"`
+	} `json:"retention_leases"`
+}
+
+const statsPaths = "indices.*.uuid,indices.*.shards.*.routing,indices.*.shards.*.seq_no," +
+	"indices.*.shards.*.commit.user_data.history_uuid,indices.*.shards.*.retention_leases.primary_term"
+
+// errUnreported is for a shard that is being created, deleted or recovered, or has lost its node.
 var errUnreported = errors.New("has no primary that reports its sequence numbers")
 
-// survey asks how far every shard has come, in one request while the set of
-// indices stays the same. With errUnreported it still returns the other shards.
-func (c *changeReader) survey(ctx context.Context) ([]shardState, error) {
-	var stats struct{ Indices map[string]indexStats }
-	params := url.Values{"level": {"shards"}, "filter_path": {"indices.*.uuid,indices.*.shards.*.routing,indices.*.shards.*.seq_no"}}
-	if err := c.get(ctx, cluster.Path(c.opts.Index, "_stats", "docs"), params, &stats); err != nil {
-		return nil, c.unsupported(err, "the monitor privilege")
+func unreported(shard string) error {
+	return retry.Transient(fmt.Errorf("%s %w", shard, errUnreported))
+}
+
+// fetchStats makes one attempt.
+func (c *changeReader) fetchStats(ctx context.Context, index string) (map[string]indexStats, error) {
+	req := cluster.Request{Method: http.MethodGet, Path: cluster.Path(index, "_stats", "docs"), Query: url.Values{"level": {"shards"}, "filter_path": {statsPaths}}}
+	response, err := c.send(ctx, req)
+	if cluster.BlockedOnPurpose(err) {
+		err = retry.Permanent(err)
 	}
-	if err := c.relist(ctx, slices.Sorted(maps.Keys(stats.Indices))); err != nil {
+	if err != nil {
+		return nil, c.unsupported(err, cluster.Monitor)
+	}
+	var stats struct{ Indices map[string]indexStats }
+	if err := json.Unmarshal(response.Body, &stats); err != nil {
+		return nil, cluster.Garbled(req, err)
+	}
+	return stats.Indices, nil
+}
+
+// survey makes one attempt to learn how far every shard has come, in one request
+// while the set of indices stays the same. With errUnreported it still returns
+// the shards of the indices that report whole: the refresh of another would
+// wait a minute for the missing primary.
+func (c *changeReader) survey(ctx context.Context) (states []shardState, err error) {
+	defer func() {
+		if ctx.Err() == nil {
+			c.surveyed, c.stall = states, err
+		}
+	}()
+	stats, err := c.fetchStats(ctx, c.opts.Index)
+	if err != nil {
 		return nil, err
 	}
-	var states []shardState
-	var unreported error
+	names := slices.Sorted(maps.Keys(stats))
+	if err := c.checkReported(ctx, names); err != nil {
+		return nil, err
+	}
+	if err := c.relist(ctx, names); err != nil {
+		return nil, err
+	}
+	var missing error
 	if !c.listedWhole {
-		unreported = retry.Transient(fmt.Errorf("a shard of %s %w", c.opts.Index, errUnreported))
+		missing = unreported("a shard of " + c.opts.Index)
 	}
 	for _, index := range c.layout {
-		for _, shard := range index.shards {
-			state, found := c.stateOf(index, shard.Number, stats.Indices[index.name])
-			if !found {
-				unreported = retry.Transient(fmt.Errorf("shard %d of %s %w", shard.Number, index.name, errUnreported))
-				continue
-			}
-			if err := c.position.check(state); err != nil {
-				return nil, err
-			}
-			states = append(states, state)
+		shards, err := c.statesOf(index, stats[index.name])
+		if errors.Is(err, errUnreported) {
+			missing = err
+		} else if err != nil {
+			return nil, err
 		}
+		states = append(states, shards...)
 	}
-	return states, unreported
+	if err := c.checkAbsences(); err != nil {
+		return nil, err
+	}
+	return states, missing
 }
 
 // surveyAll waits until every shard reports.
@@ -81,19 +135,57 @@ func (c *changeReader) surveyAll(ctx context.Context) (states []shardState, err 
 	return states, err
 }
 
-func (c *changeReader) stateOf(index concreteIndex, shard int, stats indexStats) (shardState, bool) {
-	for _, reported := range stats.Shards[strconv.Itoa(shard)] {
-		// One that is still replaying its translog would seem to have lost writes.
-		if reported.Routing.Primary && reported.Routing.State != "INITIALIZING" && reported.SeqNo != nil && stats.UUID != "" {
-			return shardState{
-				part:    index.part(shard, c.server.OnPrimary(shard, reported.Routing.Node)),
-				mark:    Mark{index: index.name, uuid: stats.UUID, filter: checksum(index.filter), shard: shard, seqNo: c.position.seqNo(index.name, shard)},
-				settled: reported.SeqNo.Settled,
-				newest:  reported.SeqNo.Newest,
-			}, true
+func (c *changeReader) statesOf(index concreteIndex, stats indexStats) (states []shardState, err error) {
+	for _, shard := range index.shards {
+		state := shardState{part: index.part(shard.Number, ""), filter: checksum(index.filter), view: c.viewOf(index.name)}
+		state.at = c.position.seqNo(index.name, shard.Number)
+		if state, err = c.asReported(state, stats); err != nil {
+			return nil, err
 		}
+		states = append(states, state)
 	}
-	return shardState{}, false
+	return states, nil
+}
+
+// asReported brings a shard's state up to date, and holds it against the position.
+func (c *changeReader) asReported(s shardState, stats indexStats) (shardState, error) {
+	primaries := slices.DeleteFunc(slices.Clone(stats.Shards[strconv.Itoa(s.shard)]), func(reported copyStats) bool {
+		// One that is still replaying its translog would seem to have lost writes.
+		return !reported.Routing.Primary || reported.Routing.State == "INITIALIZING" || reported.SeqNo == nil
+	})
+	// There are two while the nodes hear of a change, one after the other.
+	if len(primaries) != 1 || stats.UUID == "" {
+		return s, unreported(fmt.Sprintf("shard %d of %s", s.shard, s.index))
+	}
+	primary := primaries[0]
+	s.uuid, s.history = stats.UUID, primary.Commit.UserData.History
+	s.primary, s.preference = tenure{primary.Routing.Node, primary.Leases.Term}, c.server.OnPrimary(s.shard, primary.Routing.Node)
+	s.settled, s.newest = primary.SeqNo.Settled, primary.SeqNo.Newest
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return s, c.position.check(s)
+}
+
+// keptPrimary reports whether the searches since the shard's last refresh went to
+// the copy that was refreshed as its primary. A replica that has just taken over
+// holds every write, but may not show them yet, and its reply has no sign of that.
+// If not, the shard is readied for those searches to be made again.
+func (c *changeReader) keptPrimary(ctx context.Context, shard *shardState) (kept bool, err error) {
+	var now shardState
+	kept = true
+	err = c.client.Retry().Do(ctx, func() error {
+		stats, err := c.fetchStats(ctx, shard.index)
+		if err == nil {
+			now, err = c.asReported(*shard, stats[shard.index])
+		}
+		kept = kept && !errors.Is(err, errUnreported)
+		return err
+	})
+	if err != nil || kept && now.primary == shard.primary {
+		return err == nil, err
+	}
+	shard.primary, shard.preference = now.primary, now.preference
+	return false, c.refreshWhole(ctx, shard.index) // which waits until a new primary has caught up
 }
 
 // relist resolves the expression again unless it still stands for the named indices.
@@ -103,7 +195,7 @@ func (c *changeReader) relist(ctx context.Context, names []string) error {
 	}
 	layout, whole, err := c.listShards(ctx)
 	if err != nil {
-		return c.unsupported(err, "the view_index_metadata privilege")
+		return c.unsupported(err, cluster.ViewMetadata)
 	}
 	c.layout, c.listedWhole = layout, whole
 	if err := c.checkSources(ctx); err != nil {
@@ -118,13 +210,14 @@ func (c *changeReader) checkSequenceNumbers(ctx context.Context) error {
 		return nil
 	}
 	const setting = "index.disable_sequence_numbers"
-	var indices map[string]struct{ Settings map[string]string }
-	if err := c.get(ctx, cluster.Path(c.opts.Index, "_settings", setting), url.Values{"flat_settings": {"true"}}, &indices); err != nil {
-		return c.unsupported(err, "the view_index_metadata privilege")
+	var indices map[string]struct{ Settings, Defaults map[string]string }
+	if err := c.get(ctx, cluster.Path(c.opts.Index, "_settings", setting), url.Values{"flat_settings": {"true"}, "include_defaults": {"true"}}, &indices); err != nil {
+		return c.unsupported(err, cluster.ViewMetadata)
 	}
-	for name, index := range indices {
-		if index.Settings[setting] == "true" {
-			return fmt.Errorf("index %s %s: it has %s", name, cannotTrack, setting)
+	for _, name := range slices.Sorted(maps.Keys(indices)) {
+		if cmp.Or(indices[name].Settings[setting], indices[name].Defaults[setting]) == "true" {
+			return fmt.Errorf("index %s %s, as it keeps no sequence numbers: it has %s, which the columnar modes set by default. "+
+				"Read it whole, with neither; a query on its timestamp can split the work", name, cannotTrack, setting)
 		}
 	}
 	return nil
@@ -133,9 +226,9 @@ func (c *changeReader) checkSequenceNumbers(ctx context.Context) error {
 const cannotTrack = "cannot be read with a checkpoint or followed"
 
 // unsupported explains the refusal of a request that reading by _seq_no cannot do without.
-func (c *changeReader) unsupported(err error, privilege string) error {
+func (c *changeReader) unsupported(err error, privilege cluster.Privilege) error {
 	if !cluster.Withheld(err) || cluster.IndexClosed(err) {
 		return err
 	}
-	return fmt.Errorf("%s on %v %s, which takes %s on it and a server that reports sequence numbers: %w", c.opts.Index, c.client, cannotTrack, privilege, err)
+	return fmt.Errorf("%s on %v %s, which takes the privilege %s on it and a server that reports sequence numbers: %w", c.opts.Index, c.client, cannotTrack, c.server.Privilege(privilege), err)
 }

@@ -31,9 +31,10 @@ func (c *changeReader) searchIn(r seqRange) search {
 
 // readWrites reads a shard from its position to its global checkpoint, in
 // narrow ranges of _seq_no. That needs no search context, and as the hits are
-// passed on in order, each of them is a position.
+// passed on in order, each of them is a position. A number without a hit is
+// passed only once the shard's statistics vouch for the copy that was searched.
 func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
-	sizer, mark := c.newSizer(), shard.mark
+	sizer, mark := c.newSizer(), Mark{index: shard.index, shard: shard.shard, seqNo: shard.at}
 	width, dense := int64(sizer.size), false
 	for stalls := 0; mark.seqNo < shard.settled; {
 		r := seqRange{shard: shard.part, after: mark.seqNo, end: min(mark.seqNo+width, shard.settled)}
@@ -56,6 +57,16 @@ func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 		const mostlyPresent = 0.99
 		width, dense = nextWidth(r.end-r.after, page.total, sizer.size), float64(page.total) >= mostlyPresent*float64(r.end-r.after)
 		if hits, reached := wholeWrites(page, r); reached > mark.seqNo {
+			if !isGapless(hits, mark.seqNo, reached) {
+				kept, err := c.keptPrimary(ctx, &shard)
+				if err != nil {
+					return err
+				}
+				if !kept {
+					width = int64(sizer.size)
+					continue
+				}
+			}
 			stalls, mark.seqNo = 0, reached
 			if err := c.advance(ctx, hits, mark); err != nil {
 				return err
@@ -154,6 +165,17 @@ func wholeWrites(page reply, r seqRange) (hits []Hit, reached int64) {
 	last := page.hits[len(page.hits)-1]
 	count, _ := slices.BinarySearchFunc(page.hits, last, bySeqNo)
 	return page.hits[:count], last.SeqNo - 1
+}
+
+// isGapless reports whether there is a hit for each _seq_no after one, up to and with another.
+func isGapless(hits []Hit, after, end int64) bool {
+	for i := range hits {
+		if hits[i].SeqNo > after+1 {
+			return false
+		}
+		after = hits[i].SeqNo
+	}
+	return after == end
 }
 
 // nextWidth is the range that would hold a page of size hits, at the density of the last one.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -53,6 +54,7 @@ type indexSource struct {
 	lag      *adapter.Age
 	saved    *checkpoint.Checkpoint[scan.Position]
 	position scan.Position // of what the output has confirmed
+	asOf     time.Time     // the output has confirmed every write up to then
 }
 
 func newIndexSource(conf *service.ParsedConfig, res *service.Resources) (*indexSource, error) {
@@ -103,6 +105,9 @@ func (s *indexSource) Open(ctx context.Context) (err error) {
 		if mismatch, ok := errors.AsType[*scan.MismatchError](err); ok && resumed {
 			return s.saved.Refuse(mismatch.Reason())
 		}
+		if errors.Is(err, scan.ErrBehind) {
+			adapter.Fail(s.res, err) // as the error of an input that was stopped is dropped
+		}
 		return err
 	}
 	if s.options.Follow || resumed {
@@ -118,12 +123,18 @@ func (s *indexSource) Open(ctx context.Context) (err error) {
 
 func (s *indexSource) Run(ctx context.Context, emit func(adapter.Batch) error) error {
 	progress := &adapter.Job(s.res).Progress
+	_, resumed := s.saved.Start()
 	return s.reader.Run(ctx, func(page scan.Page) error {
 		batch := adapter.Batch{Messages: s.messages.batch(page.Hits)}
 		mark, asOf := page.Mark, page.AsOf // Confirm must not keep the hits in memory
 		batch.Confirm = func() {
-			if s.lag.Move(asOf); mark != nil && s.saved != nil {
-				s.position.Advance(mark)
+			if s.lag.Move(asOf); !asOf.IsZero() {
+				s.asOf = asOf
+			}
+			if mark == nil {
+				return
+			}
+			if s.position.Advance(mark); resumed || s.position.Binds() {
 				s.saved.Move(s.position)
 			}
 		}
@@ -133,6 +144,11 @@ func (s *indexSource) Run(ctx context.Context, emit func(adapter.Batch) error) e
 }
 
 func (s *indexSource) Close() error {
+	if s.options.Follow && s.reader != nil && adapter.Job(s.res).Interrupted() {
+		if err := s.reader.CheckStop(s.position, s.asOf); err != nil {
+			adapter.Fail(s.res, err)
+		}
+	}
 	s.client.Close()
 	return adapter.CloseCheckpoint(s.saved)
 }
