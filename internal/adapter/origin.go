@@ -7,6 +7,14 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
+// The metadata that tells apart documents with one id, beside MetaIndex and MetaRouting.
+const (
+	// MetaType is the mapping type of a document from a server before Elasticsearch 7.
+	MetaType = "_type"
+	// MetaBackingIndex is where a document is stored, once MetaIndex has been made its stream's name.
+	MetaBackingIndex = "_backing_index"
+)
+
 // Origin is shared by all the messages that processors and replays have made of one.
 type Origin struct {
 	// ID is the MetaID that the input gave it, if any.

@@ -45,7 +45,7 @@ func (w *Writer) deliver(ops []*Op) {
 // fitting is the start of ops that fits the request size as it is now.
 func (w *Writer) fitting(ops []*Op) []*Op {
 	w.mu.Lock()
-	room := w.requestBytes
+	room := w.size.now
 	w.mu.Unlock()
 	for i, op := range ops {
 		if room -= op.size(); room < 0 {
@@ -63,6 +63,7 @@ func (w *Writer) attempt(ops []*Op) (again []*Op, fault error) {
 	if err := w.pace.Wait(w.ctx, len(ops)); err != nil {
 		return ops, err
 	}
+	w.fitTimeSeries(ops)
 	bytes := 0
 	for _, op := range ops {
 		bytes += op.size()
@@ -85,10 +86,11 @@ func (w *Writer) attempt(ops []*Op) (again []*Op, fault error) {
 		if err := guard.review(answers); err != nil {
 			return ops, err
 		}
+		w.learnTimeSeries(ops, answers)
 	case (tooLarge || malformed) && len(ops) > 1: // halving finds the one to blame
 		if tooLarge {
 			w.mu.Lock()
-			w.requestBytes = min(w.requestBytes, bytes/2)
+			w.size.tooLarge(bytes)
 			w.mu.Unlock()
 		}
 		return ops, errSplit
@@ -101,10 +103,15 @@ func (w *Writer) attempt(ops []*Op) (again []*Op, fault error) {
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if cluster.StatusOf(fault) == http.StatusTooManyRequests {
-		w.concurrency.pushedBack()
-	} else if fault == nil {
+	switch {
+	case fault == nil:
 		w.concurrency.answered(bytes, elapsed, len(w.ready) > 0)
+		w.size.taken()
+	case cluster.OutOfRoom(fault):
+		w.size.noRoom(bytes)
+		w.concurrency.pushedBack()
+	case cluster.Throttled(fault):
+		w.concurrency.pushedBack()
 	}
 	return again, fault
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -113,6 +112,9 @@ func (op *Op) prepare(conf *Config) error {
 	if op.Options == nil {
 		op.Options = &noOptions
 	}
+	if conf.DropIDs && (op.Action == Index || op.Action == Create) {
+		op.ID = ""
+	}
 	if err := errors.Join(op.checkAddress(), op.Options.check(op)); err != nil {
 		return err
 	}
@@ -155,12 +157,12 @@ func (op *Op) checkAddress() error {
 
 func (op *Op) prepareDocument(conf *Config) (err error) {
 	switch {
-	case op.ID == "" && conf.ServerIDs:
+	case op.ID == "" && (conf.ServerIDs || conf.DropIDs):
 		op.repeat = accumulates
 	case op.Action == Create:
 		op.repeat = harmless
 	}
-	if op.ID == "" && !conf.ServerIDs {
+	if op.ID == "" && op.repeat != accumulates {
 		op.ID, op.generatedID = NewID(), true
 	}
 	// A document on one line cannot harm its neighbours, so the server may judge it.
@@ -184,8 +186,11 @@ func checkedBody(body []byte, exclude []string) ([]byte, error) {
 }
 
 func (op *Op) prepareUpdate(conf *Config) (err error) {
-	if op.Body, err = checkedBody(op.Body, updatePaths(conf.Exclude)); err != nil {
+	if op.Body, err = checkedBody(op.Body, nil); err != nil {
 		return err
+	}
+	if len(conf.Exclude) > 0 {
+		op.Body = rawjson.ExcludeFromUpdate(op.Body, conf.Exclude)
 	}
 	var doc, script, upsert, docAsUpsert gjson.Result
 	gjson.ParseBytes(op.Body).ForEach(func(key, value gjson.Result) bool {
@@ -224,18 +229,6 @@ func (op *Op) prepareUpdate(conf *Config) (err error) {
 		op.repeat = accumulates
 	}
 	return err
-}
-
-// updatePaths points paths of a document at the two places where an update's body holds one.
-func updatePaths(exclude []string) []string {
-	var paths []string
-	for _, path := range exclude {
-		paths = append(paths, "doc."+path, "upsert."+path)
-		if strings.Contains(path, ".") && !rawjson.StartsAnywhere(path) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
 }
 
 // apiAction is the action's name in the server's API.

@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
@@ -22,6 +23,8 @@ type Config struct {
 
 	Exclude           []string // dotted paths to drop from documents
 	ServerIDs         bool     // leave missing ids to the server
+	DropIDs           bool     // leave every new document's id to the server
+	Overwrite         bool     // in a time series, replace what has the same dimensions and timestamp
 	RepeatableScripts bool
 	Unordered         bool
 
@@ -39,37 +42,36 @@ type Config struct {
 // is room for another, so requests grow with the load. Only the oldest
 // unfinished operation on a document is in the queue; the others hang behind it.
 type Writer struct {
-	client    *cluster.Client
-	conf      Config
-	pace      *pace.Limit
-	seed      maphash.Seed
-	pipelines sync.Map // by index name, whether it has an ingest pipeline of its own
-	targets   sync.Map // by name, a *target
+	client           *cluster.Client
+	conf             Config
+	pace             *pace.Limit
+	seed             maphash.Seed
+	pipelines, forms sync.Map // by index name, what conflict.go has learnt of it
+	targets          sync.Map // by name, a *target
+	timeSeries       sync.Map // the names that have refused an id
 
 	ctx      context.Context // its cause is why the writer has stopped
 	cancel   context.CancelCauseFunc
 	requests sync.WaitGroup
 
-	mu           sync.Mutex // guards all below
-	ready        []*Op
-	newest       map[uint64]*Op // the last unfinished operation on each document
-	inFlight     int
-	concurrency  concurrency
-	requestBytes int // lowered when the server says 413
+	mu          sync.Mutex // guards all below
+	ready       []*Op
+	newest      map[uint64]*Op // the last unfinished operation on each document
+	inFlight    int
+	concurrency concurrency
+	size        requestSize
 }
 
 // NewWriter returns a writer, which must be closed.
 func NewWriter(client *cluster.Client, conf Config) *Writer {
+	requestBytes := cmp.Or(conf.RequestBytes, DefaultRequestBytes)
 	w := &Writer{
-		client:       client,
-		pace:         pace.PerSecond(conf.Rate),
-		seed:         maphash.MakeSeed(),
-		newest:       map[uint64]*Op{},
-		concurrency:  newConcurrency(conf),
-		requestBytes: conf.RequestBytes,
-	}
-	if conf.RequestBytes == 0 {
-		w.requestBytes = DefaultRequestBytes
+		client:      client,
+		pace:        pace.PerSecond(conf.Rate),
+		seed:        maphash.MakeSeed(),
+		newest:      map[uint64]*Op{},
+		concurrency: newConcurrency(conf),
+		size:        requestSize{now: requestBytes, ceiling: requestBytes},
 	}
 	switch {
 	case conf.Single:
@@ -181,7 +183,7 @@ func (w *Writer) take() []*Op {
 	var ops []*Op
 	bytes := 0
 	add := func(op *Op) bool {
-		if bytes += op.size(); len(ops) > 0 && (bytes > w.requestBytes || len(ops) == w.conf.RequestOps) {
+		if bytes += op.size(); len(ops) > 0 && (bytes > w.size.now || len(ops) == w.conf.RequestOps) {
 			return false
 		}
 		op.taken = true

@@ -48,13 +48,30 @@ func TooManyClauses(err error) bool {
 // BreakerTripped reports whether the server stopped short of running out of memory.
 func BreakerTripped(err error) bool { return hasType(err, "circuit_breaking_exception") }
 
+// Throttled reports whether the server asks for fewer requests.
+func Throttled(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.throttled()
+}
+
+// OutOfRoom reports whether the server lacked the memory for a write of this
+// size, by a circuit breaker or by its limit on the bytes that are being indexed.
+func OutOfRoom(err error) bool {
+	return BreakerTripped(err) || indexingPressure.MatchString(reason(err))
+}
+
+// MakesOwnIDs reports a time series index's refusal of an id or a routing.
+func MakesOwnIDs(err error) bool {
+	return says(err, "is in time_series mode") && (says(err, "_id must be unset") || says(err, "specifying routing"))
+}
+
 // BlockedOnPurpose tells a block that someone has set from one that the cluster will lift.
 func BlockedOnPurpose(err error) bool {
 	return hasType(err, "cluster_block_exception") && Forbidden(err)
 }
 
-// Forbidden reports a 403.
-func Forbidden(err error) bool { return StatusOf(err) == http.StatusForbidden }
+// Forbidden reports a 403, unless it only means busy.
+func Forbidden(err error) bool { return StatusOf(err) == http.StatusForbidden && !Throttled(err) }
 
 // NotFound reports a 404, whatever it is that is absent.
 func NotFound(err error) bool { return StatusOf(err) == http.StatusNotFound }
@@ -64,10 +81,10 @@ func NotFound(err error) bool { return StatusOf(err) == http.StatusNotFound }
 // credentials, an outage and a missing index are none of that.
 func Withheld(err error) bool {
 	switch status := StatusOf(err); status {
-	case http.StatusUnauthorized, http.StatusTooManyRequests, http.StatusRequestTimeout:
+	case http.StatusUnauthorized, http.StatusRequestTimeout:
 		return false
 	default:
-		return (status/100 == 4 || status == http.StatusNotImplemented) && !IndexMissing(err)
+		return (status/100 == 4 || status == http.StatusNotImplemented) && !IndexMissing(err) && !Throttled(err)
 	}
 }
 
@@ -81,9 +98,10 @@ func LacksAPI(err error) bool {
 func TemplateWantsStream(err error) bool { return says(err, "creates data streams only") }
 
 var (
-	resultWindow   = regexp.MustCompile(`(?:Result window|Batch size) is too large.*?less than or equal to: \[(\d+)\]`)
-	foreignSetting = regexp.MustCompile(`(?i)(?:unknown|unavailable|private|private index|internal) setting \[([^\]]+)\]|settings \[([^\]]+)\] are not available`)
-	trialTemplate  = regexp.MustCompile(`[^:]*\[simulate_template[^\]]*\][^:]*: `)
+	resultWindow     = regexp.MustCompile(`(?:Result window|Batch size) is too large.*?less than or equal to: \[(\d+)\]`)
+	foreignSetting   = regexp.MustCompile(`(?i)(?:unknown|unavailable|private|private index|internal) setting \[([^\]]+)\]|settings \[([^\]]+)\] are not available`)
+	indexingPressure = regexp.MustCompile(`rejected execution of (?:coordinating|primary|replica) operation`)
+	trialTemplate    = regexp.MustCompile(`[^:]*\[simulate_template[^\]]*\][^:]*: `)
 )
 
 // ResultWindow finds index.max_result_window in the error for passing it.

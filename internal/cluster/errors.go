@@ -156,6 +156,8 @@ func (e *Error) classify(fromServer bool) {
 	switch status := e.Status; {
 	case e.has("cluster_block_exception") && status != http.StatusBadRequest:
 		e.Class = Busy // blocks get lifted, whatever status they carry
+	case e.throttled():
+		e.Class = Busy
 	case status == http.StatusUnauthorized:
 		e.Class, e.remedy = Denied, "check the user name and password, API key or token"
 	case status == http.StatusForbidden, status == http.StatusProxyAuthRequired:
@@ -164,8 +166,7 @@ func (e *Error) classify(fromServer bool) {
 		e.Class, e.remedy = Denied, "redirects are not followed: use the address of the cluster itself"
 	case status == http.StatusRequestEntityTooLarge:
 		e.Class, e.remedy = TooLarge, "larger than the server or a proxy before it accepts"
-	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
-		status == http.StatusServiceUnavailable && fromServer:
+	case status == http.StatusRequestTimeout, status == http.StatusServiceUnavailable && fromServer:
 		e.Class = Busy
 	case strings.Contains(e.Reason, "is a metadata field"):
 		e.remedy = "drop it with exclude; on the command line, --id _id or --id _id.FIELD makes the id of an _id"
@@ -173,6 +174,12 @@ func (e *Error) classify(fromServer bool) {
 	case status >= 500 && status != http.StatusNotImplemented:
 		e.Class = Lost
 	}
+}
+
+// throttled also knows Amazon's way of saying 429.
+func (e *Error) throttled() bool {
+	return e.Status == http.StatusTooManyRequests ||
+		e.Status == http.StatusForbidden && e.Type == "" && strings.Contains(e.Reason, "Request throttled")
 }
 
 func networkError(req Request, err error, connected bool) *Error {

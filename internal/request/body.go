@@ -136,18 +136,15 @@ func bulkItem(t Target, values [][]byte) (op *Operation, lines int, err error) {
 }
 
 func (s *Sender) exclude(values [][]byte, isUpdate bool) {
-	paths := s.conf.Exclude
-	if len(paths) == 0 {
+	if len(s.conf.Exclude) == 0 {
 		return
 	}
+	exclude := rawjson.Exclude
 	if isUpdate {
-		paths = slices.DeleteFunc(slices.Clone(paths), rawjson.StartsAnywhere)
-		for _, path := range s.conf.Exclude {
-			paths = append(paths, "doc."+path, "upsert."+path)
-		}
+		exclude = rawjson.ExcludeFromUpdate
 	}
 	for i, value := range values {
-		values[i] = rawjson.Exclude(value, paths)
+		values[i] = exclude(value, s.conf.Exclude)
 	}
 }
 

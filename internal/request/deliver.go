@@ -36,6 +36,8 @@ func (s *Sender) deliver(t Target, ops []*Operation) error {
 			return nil
 		} else if len(ops) < before {
 			return retry.AfterProgress(fault)
+		} else if len(ops) > 1 && cluster.OutOfRoom(fault) {
+			return errSplit
 		}
 		return fault
 	})

@@ -42,6 +42,12 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	if err := errors.Join(writerErr, operationsErr, clientErr); err != nil {
 		return nil, err
 	}
+	switch {
+	case writerConf.DropIDs && !operations.id.IsEmpty():
+		return nil, errors.New("set id or drop_ids, not both")
+	case writerConf.DropIDs && adapter.FeedOf(res) != nil:
+		return nil, errors.New("drop_ids cannot go with a checkpoint: without their ids, the documents that a resumed run sends again would be stored twice")
+	}
 	writerConf.Warn = adapter.Warner(res)
 	bootstrap, err := newBootstrap(conf, res, client)
 	if err != nil {

@@ -17,6 +17,9 @@ const (
 	apiSingle = "single"
 
 	refreshAtEnd = "at_end"
+
+	fieldDropIDs   = "drop_ids"
+	fieldOverwrite = "overwrite"
 )
 
 var refreshChoices = []string{"false", "true", "wait_for", refreshAtEnd}
@@ -83,6 +86,9 @@ func writerFields() []*service.ConfigField {
 			Description("When writes become searchable. `true` and `wait_for` are the API's own, for each request; " +
 				"`at_end` refreshes the indices that were written to once, when the output closes.").Default("false").Advanced(),
 		flag("server_ids", "Let the server choose missing ids. A message whose reply is lost then fails as \"outcome unknown\".", false),
+		flag(fieldDropIDs, "Discard the ids that documents come with, for a target that refuses any. It implies `server_ids`, and cannot go with `id` or a checkpoint. "+
+			"A time series index needs no such setting.", false),
+		flag(fieldOverwrite, "Let distinct documents of the source replace each other where they have one id. Otherwise that fails the run, unless `id` is set.", false),
 		flag("repeatable_scripts", "Declares that running an update twice gives the same document as running it once. "+
 			"Otherwise a script whose reply is lost fails as \"outcome unknown\".", false),
 		flag("ordered", "Whether operations on one document apply in input order.", true),
@@ -91,7 +97,7 @@ func writerFields() []*service.ConfigField {
 		service.NewIntField("rate").
 			Description("The most documents sent in a second, retries included. Zero is no limit.").Default(0).Advanced(),
 		service.NewStringField("max_request_size").
-			Description("The most bytes in a bulk request. A larger document is sent alone, and a 413 lowers the size for the rest of the run.").
+			Description("The most bytes in a bulk request. A larger document is sent alone. A 413 lowers the size for the rest of the run, and a circuit breaker for a while.").
 			Default(humanize.IBytes(bulk.DefaultRequestBytes)).Advanced(),
 	}
 }
@@ -103,6 +109,8 @@ func readWriterConfig(conf *service.ParsedConfig) (bulk.Config, error) {
 		Details:           conf.Contains(fieldResults),
 		Exclude:           fields.Strings(fieldExclude),
 		ServerIDs:         fields.Bool("server_ids"),
+		DropIDs:           fields.Bool(fieldDropIDs),
+		Overwrite:         fields.Bool(fieldOverwrite),
 		RepeatableScripts: fields.Bool("repeatable_scripts"),
 		Unordered:         !fields.Bool("ordered"),
 		Concurrency:       fields.Count("concurrency"),

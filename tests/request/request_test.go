@@ -235,3 +235,12 @@ func TestAWildcardLeavesTheKeysOfAnUpdate(t *testing.T) {
 	require.Empty(t, f.send(`path: /INDEX/_update/a, exclude: ['d*']`, `{"doc":{"d1":1,"n":2},"doc_as_upsert":true}`))
 	require.Equal(t, map[string]string{"a": `{"n":2}`}, f.Sources(f.index))
 }
+
+func TestExcludeLeavesAnUpdatesOwnScript(t *testing.T) {
+	f := newFixture(t)
+	// The document is missing, so the server stores the upsert and needs no module to run the script.
+	require.Empty(t, f.send(`format: ndjson, path: /INDEX/_bulk, exclude: [script, script.source, id]`,
+		`{"update":{"_id":"a"}}`+"\n"+`{"id":"a","script":{"source":"ctx._source.n++"},"upsert":{"script":"x","n":1}}`))
+	require.Contains(t, string(f.proxy.Requests(rig.IsBulk)[0].Body), `{"script":{"source":"ctx._source.n++"},"upsert":{"n":1}}`)
+	require.Equal(t, map[string]string{"a": `{"n":1}`}, f.Sources(f.index))
+}

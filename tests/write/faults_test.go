@@ -193,3 +193,21 @@ func TestRateAndConcurrencyAreCeilings(t *testing.T) {
 	}
 	require.Equal(t, 400, arrived)
 }
+
+func TestAmazonsThrottlingMeansBusy(t *testing.T) {
+	f := newFixture(t, rig.When(rig.IsBulk, rig.First(3, rig.Answer(403, "403 Request throttled due to too many requests"))))
+	f.run(rig.Lines(rig.Numbered(5)), f.output()).Succeeded()
+	require.Equal(t, 5, f.Count(f.index))
+}
+
+func TestRequestsGrowAgainAfterABreakerHasPassed(t *testing.T) {
+	const trips = 12
+	tripped := func(*rig.Request) *rig.Reply { return rig.Error(429, "circuit_breaking_exception", "[parent] Data too large") }
+	f := newFixture(t, rig.When(rig.IsBulk, rig.First(trips, tripped)))
+	f.run(rig.Lines(rig.Numbered(5000)), f.output("concurrency: 1")).Succeeded()
+	require.Equal(t, 5000, f.Count(f.index))
+
+	taken := f.proxy.Requests(rig.IsBulk)[trips:]
+	require.Len(t, taken[0].Items(), 1)
+	require.Greater(t, len(taken[len(taken)-2].Items()), 100)
+}
