@@ -32,6 +32,7 @@ type output struct {
 	results      *results
 	refresher    *refresher
 	shaper       *shaper
+	tables       *tableIndex
 	replacements *replacements
 }
 
@@ -69,7 +70,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		shaper:       newShaper(res, client),
 		replacements: newReplacements(res, operations),
 	}
-	offerIndex(o, res)
+	o.tables = offerIndex(o, res)
 	return o, nil
 }
 
@@ -98,6 +99,7 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 		return slices.Repeat([]error{err}, len(batch))
 	}
 	o.shaper.prepare(ctx, ops)
+	o.tables.mapNumbers(ctx, ops)
 	pending := o.writer.Prepare(ops)
 	if err := turn.InOrder(pending.Submit); err != nil {
 		return slices.Repeat([]error{err}, len(batch))
