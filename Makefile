@@ -18,7 +18,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE ?= esferry:latest
 IMAGE_BUILDER ?= docker build
 
-.PHONY: build release dist image docs test chaos lint fmt demo server bench
+.PHONY: build race-build release dist image docs test chaos lint fmt demo server bench
 
 build:
 	$(BUILD) -o bin/esferry ./cmd/esferry
@@ -36,17 +36,23 @@ image:
 docs: build
 	go test ./tests/ship -run TestTheReferenceIsCurrent -update
 
-# Tests mostly wait for a server, so more of them run at once than there may be cores.
-test: build
-	$(DEV) with-servers go test -race -count=1 -parallel=4 -timeout=15m $(ARGS) $(PKG)
+# The kinds of server that the whole suite runs on, and the chaos suite.
+KINDS ?= opensearch-3 elasticsearch-9
+
+race-build:
+	go build -race -buildvcs=auto -o bin/race/esferry ./cmd/esferry
+
+test: export ESFERRY_TEST_BINARY := $(CURDIR)/bin/race/esferry
+test: export ESFERRY_TEST_PLAIN_BINARY := $(CURDIR)/bin/esferry
+test: build race-build
+	$(DEV) with-servers scripts/test '$(KINDS)' '$(PKG)' $(ARGS)
 
 SEEDS ?= 1-200
-VERSIONS ?= opensearch-3
 
-# Each version gets a node of its own, which the suite also restarts.
+# Each kind gets three nodes of its own, which the suite also kills.
 chaos: build
-	for version in $(VERSIONS); do \
-		ESFERRY_CHAOS_NODE=$$version ESFERRY_CHAOS_SEEDS=$(SEEDS) \
+	for kind in $(KINDS); do \
+		ESFERRY_CHAOS_CLUSTER=$$kind ESFERRY_CHAOS_SEEDS=$(SEEDS) \
 		go test -count=1 -parallel=8 -timeout=1h -run=TestSeeds $(ARGS) ./tests/chaos || exit; \
 	done
 
@@ -60,7 +66,7 @@ demo: build
 	go run ./tests/demo
 
 server:
-	$(DEV) server opensearch-3
+	$(DEV) server $(or $(KIND),opensearch-3)
 
 bench: build
 	go run ./tests/bench $(ARGS)

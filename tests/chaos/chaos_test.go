@@ -8,10 +8,11 @@ package chaos_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -32,57 +33,46 @@ var kinds = []struct {
 	{"copy", copyIndex},
 	{"follow", followIndex},
 	{"events", replicateEvents},
+	{"restore", restoreUnderCheckpoint},
+	{"repair", repair},
 }
 
-// Every restartEvery-th seed meets a restart, if the suite has a node of its own.
-const restartEvery = 10
+const (
+	// Every crashEvery-th seed meets the loss of a node, if the suite has a cluster of its own.
+	crashEvery = 4
+	// A node is slow to come back, so this many seeds share one crash.
+	seedsPerCrash = 10
+)
 
-// TestSeeds runs the seeds in ESFERRY_CHAOS_SEEDS, such as 17 or 1-200. With a
-// version in ESFERRY_CHAOS_NODE it starts that OpenSearch, and restarts it too.
+// TestSeeds runs the seeds in ESFERRY_CHAOS_SEEDS, such as 17 or 1-200. With a kind
+// in ESFERRY_CHAOS_CLUSTER it starts three such nodes, gives indices a replica, and kills nodes.
 func TestSeeds(t *testing.T) {
 	t.Parallel()
-	url, version := os.Getenv("ESFERRY_TEST_URL"), os.Getenv("ESFERRY_CHAOS_NODE")
-	var node *tools.Daemon
-	if version != "" {
-		node = rig.StartCluster(t, tools.Search{Kind: tools.Kind(version), Heap: "1g"}).Nodes[0]
-		url = node.URL
+	var cluster *rig.Cluster
+	if kind := os.Getenv("ESFERRY_CHAOS_CLUSTER"); kind != "" {
+		cluster = rig.StartCluster(t, tools.Search{Kind: tools.Kind(kind), Nodes: 3, Heap: "1g"})
 	}
-	require.NotEmpty(t, url, "no test server: run `make chaos`")
-
-	var restarted []int
+	crashes := map[int][]int{} // seeds by the number of their crash
 	for _, seed := range seeds(t) {
-		if node != nil && seed%restartEvery == 0 {
-			restarted = append(restarted, seed)
+		if cluster != nil && seed%crashEvery == 0 {
+			number := (seed - 1) / (crashEvery * seedsPerCrash)
+			crashes[number] = append(crashes[number], seed)
 			continue
 		}
 		t.Run(nameOf(seed), func(t *testing.T) {
-			t.Parallel()
-			newTrial(t, url, seed, nil).run()
+			t.Parallel() // It starts after the crashes.
+			newTrial(t, cluster, seed, nil).run()
 		})
 	}
-	if len(restarted) == 0 {
-		return
+	for _, number := range slices.Sorted(maps.Keys(crashes)) {
+		runThroughCrash(t, cluster, number, crashes[number])
 	}
-
-	// A restart is slow, so these seeds share one. The parallel ones start after them.
-	crash := newRestart(len(restarted))
-	var trials sync.WaitGroup
-	for _, seed := range restarted {
-		trials.Go(func() {
-			arrive := sync.OnceFunc(crash.arriving.Done)
-			defer arrive()
-			t.Run(nameOf(seed), func(t *testing.T) { newTrial(t, url, seed, &ticket{crash, arrive}).run() })
-		})
-	}
-	err := crash.happen(t.Context(), node)
-	trials.Wait()
-	require.NoError(t, err)
 }
 
 func nameOf(seed int) string { return fmt.Sprintf("%d-%s", seed, kinds[seed%len(kinds)].name) }
 
 func seeds(t *testing.T) (seeds []int) {
-	from, to, _ := strings.Cut(cmp.Or(os.Getenv("ESFERRY_CHAOS_SEEDS"), "1-7"), "-")
+	from, to, _ := strings.Cut(cmp.Or(os.Getenv("ESFERRY_CHAOS_SEEDS"), "1-"+strconv.Itoa(len(kinds))), "-")
 	first, err := strconv.Atoi(from)
 	require.NoError(t, err)
 	last, err := strconv.Atoi(cmp.Or(to, from))

@@ -67,8 +67,9 @@ func expire(s *storm) rig.Rule {
 	return func(r *rig.Request) *rig.Reply {
 		if rig.IsScroll(r) {
 			s.direct("DELETE", "/_search/scroll", fmt.Sprintf(`{"scroll_id":%s}`, r.Get("scroll_id").Raw))
-		} else {
+		} else { // Each product knows one of these.
 			s.direct("DELETE", "/_search/point_in_time", fmt.Sprintf(`{"pit_id":[%s]}`, r.Get("pit.id").Raw))
+			s.direct("DELETE", "/_pit", fmt.Sprintf(`{"id":%s}`, r.Get("pit.id").Raw))
 		}
 		return nil
 	}

@@ -18,13 +18,13 @@ import (
 const mappings = `"mappings":{"dynamic":false,"properties":{"n":{"type":"long"},"@timestamp":{"type":"date"}}}`
 
 func (tr *trial) createIndex(hint string, shards int) string {
-	return tr.CreateIndex(hint, fmt.Sprintf(`{"settings":{"number_of_shards":%d,"number_of_replicas":0},%s}`, shards, mappings))
+	return tr.CreateIndex(hint, fmt.Sprintf(`{"settings":{"number_of_shards":%d,%s},%s}`, shards, tr.replication, mappings))
 }
 
 func (tr *trial) createStream() string {
 	name := tr.Name("stream")
 	tr.Must("PUT", "/_index_template/"+name,
-		fmt.Sprintf(`{"index_patterns":[%q],"data_stream":{},"template":{"settings":{"number_of_replicas":0},%s}}`, name, mappings))
+		fmt.Sprintf(`{"index_patterns":[%q],"data_stream":{},"template":{"settings":{%s},%s}}`, name, tr.replication, mappings))
 	// The server puts this behind all creating and deleting of indices, and gives up on it after 30 s.
 	rig.Eventually(tr.t, "the data stream", func() bool { return tr.Do("PUT", "/_data_stream/"+name, "").OK() })
 	return name

@@ -24,6 +24,7 @@ type route struct {
 	rejects        string
 	checkpoint     bool
 	follow         bool
+	repair         bool // `esferry verify --repair`, in place of a copy
 	batchSize      int
 	concurrency    int
 
@@ -46,8 +47,8 @@ func (tr *trial) newRoute(source, target place) route {
 type patience struct{ retryFor, timeout time.Duration }
 
 func (r route) command(tr *trial, p patience) rig.Command {
-	if r.viaCopy {
-		return rig.Command{Args: r.copyArgs(tr, p)}
+	if r.viaCopy || r.repair {
+		return rig.Command{Args: r.commandLine(tr, p)}
 	}
 	output := r.outputConfig(tr, p)
 	if r.rejects != "" {
@@ -58,8 +59,11 @@ func (r route) command(tr *trial, p patience) rig.Command {
 	return rig.Pipeline(tr.t, string(pipeline))
 }
 
-func (r route) copyArgs(tr *trial, p patience) []string {
+func (r route) commandLine(tr *trial, p patience) []string {
 	args := []string{"copy"}
+	if r.repair {
+		args = []string{"verify", "--repair", "--max-deletes=1000", "--max-overwrites=1000"}
+	}
 	add := func(flag, value string) {
 		if !slices.Contains([]string{"", "0", "0s", "false"}, value) {
 			args = append(args, "--"+flag+"="+value)
@@ -74,6 +78,9 @@ func (r route) copyArgs(tr *trial, p patience) []string {
 		name := []string{"source", "target"}[i]
 		add(name+"-retry-for", p.retryFor.String())
 		add(name+"-timeout", p.timeout.String())
+	}
+	if r.repair {
+		return args
 	}
 	add("id", r.idField)
 	add("follow", strconv.FormatBool(r.follow))

@@ -19,7 +19,7 @@ func TestAHangupIsAnOrderlyStop(t *testing.T) {
 	for _, viaCopy := range []bool{true, false} {
 		t.Run(fmt.Sprintf("copy=%t", viaCopy), func(t *testing.T) {
 			t.Parallel()
-			tr := newTrial(t, s.URL, 0, nil)
+			tr := newTrial(t, nil, 0, nil)
 			r := route{source: place{index: s.index}, target: place{index: tr.createIndex("target", 1)}, checkpoint: true, batchSize: 100, viaCopy: viaCopy}
 			var write, page rig.Gate
 			tr.proxy.Use(rig.When(rig.IsBulk, write.Hold), rig.When(func(r *rig.Request) bool { return r.Get("search_after").Exists() }, page.Hold))

@@ -103,7 +103,7 @@ func TestAStoppedFollowerDrainsSavesAndSucceeds(t *testing.T) {
 		for _, viaCopy := range []bool{true, false} {
 			t.Run(fmt.Sprintf("%s copy=%t", name, viaCopy), func(t *testing.T) {
 				t.Parallel()
-				tr := newTrial(t, s.URL, 0, nil)
+				tr := newTrial(t, nil, 0, nil)
 				r := route{source: source, target: place{index: tr.createIndex("target", 1)}, checkpoint: true, follow: true, batchSize: 100, viaCopy: viaCopy}
 				var gate rig.Gate
 				tr.proxy.Use(rig.When(rig.IsBulk, gate.Hold))

@@ -23,7 +23,7 @@ const (
 	staysDown    ending = "an outage that lasts"
 	staysBlocked ending = "a write block that lasts"
 	denied       ending = "credentials that stop working"
-	crashes      ending = "a restart of the node"
+	crashes      ending = "a crash of one node, or of all"
 )
 
 // storm is the faults of one run.
@@ -198,7 +198,7 @@ func (s *storm) block(on bool) {
 
 // direct goes past the proxy, and does not mind failing: the node may be down.
 func (s *storm) direct(method, path, body string) {
-	request, _ := http.NewRequest(method, s.tr.URL+path, strings.NewReader(body))
+	request, _ := http.NewRequest(method, s.tr.Reachable()+path, strings.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
 	if reply, err := http.DefaultClient.Do(request); err == nil {
 		reply.Body.Close()
@@ -236,8 +236,8 @@ func (s *storm) mayFail(stderr string) bool {
 	case s.patience != patience{}, s.ending == denied && !s.struck.IsZero():
 		return true
 	}
-	// A snapshot read stops if it cannot show that a new cursor goes on where the lost one was.
-	return strings.Contains(stderr, "failed 5 times") || strings.Contains(stderr, "its search context was lost")
+	// A cursor that is broken again and again gives up.
+	return strings.Contains(stderr, "failed 5 times")
 }
 
 // end waits for the requests that the process left behind, and lifts the faults.

@@ -28,6 +28,8 @@ type work struct {
 	afterFailure func()
 	// stir, if set, changes the source or the target: between runs, and under a follower.
 	stir func()
+	// afterwards, if set, goes on once the work is done.
+	afterwards func()
 	// documents is what a run that starts afresh and succeeds must count.
 	documents int
 	// ordered work has several operations for a document. It gets no timeouts,
@@ -45,19 +47,39 @@ type trial struct {
 	seed   int
 	dir    string
 	proxy  *rig.Proxy
-	ticket *ticket // nil unless the node will be restarted
-	leaked bool    // a search context may have been left through no fault of the binary
+	ticket *ticket // nil unless a node will be killed
+	// replication is the settings of the trial's indices that concern their replicas.
+	replication string
+	leaked      bool // a search context may have been left through no fault of the binary
 }
 
-func newTrial(t *testing.T, url string, seed int, ticket *ticket) *trial {
+// newTrial uses the server under test, unless it is given a cluster.
+func newTrial(t *testing.T, cluster *rig.Cluster, seed int, ticket *ticket) *trial {
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("repeat with: make chaos SEEDS=%d VERSIONS=%s", seed, cmp.Or(os.Getenv("ESFERRY_CHAOS_NODE"), "3.5.0"))
+			t.Logf("repeat with: make chaos SEEDS=%d KINDS=%s", seed, cmp.Or(os.Getenv("ESFERRY_CHAOS_CLUSTER"), string(rig.KindUnderTest())))
 		}
 	})
-	return &trial{
-		Server: rig.ServerAt(t, url), Rand: rand.New(rand.NewPCG(uint64(seed), 0)),
-		t: t, seed: seed, dir: t.TempDir(), proxy: rig.NewProxy(t, url), ticket: ticket,
+	tr := &trial{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), t: t, seed: seed, dir: t.TempDir(), ticket: ticket, replication: `"number_of_replicas":0`}
+	bySegments := tr.oneIn(2)
+	if cluster == nil {
+		tr.Server = rig.NewServer(t)
+		tr.proxy = rig.NewProxy(t, tr.URL)
+		return tr
+	}
+	cluster = cluster.For(t)
+	t.Cleanup(cluster.DeleteOwn)
+	tr.Server, tr.proxy, tr.replication = cluster.Server, cluster.Balancer(), `"number_of_replicas":1`
+	if bySegments && tr.IsOpenSearch() {
+		tr.replication += `,"replication.type":"SEGMENT"`
+	}
+	return tr
+}
+
+// awaitReplicas keeps a node from dying with the only copy of a shard.
+func (tr *trial) awaitReplicas() {
+	if tr.ticket != nil {
+		tr.Must("GET", "/_cluster/health/*"+tr.Name("*")+"?expand_wildcards=all&wait_for_status=green&timeout=2m", "")
 	}
 }
 
@@ -70,6 +92,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 // finish first, and then one that meets only passing faults.
 func (tr *trial) run() {
 	w := kinds[tr.seed%len(kinds)].prepare(tr)
+	tr.awaitReplicas()
 	endings := []ending{pick(tr.Rand, w.endings()...), pick(tr.Rand, w.endings()...), passes, calm}
 	if tr.ticket != nil {
 		endings[0] = crashes
@@ -78,6 +101,9 @@ func (tr *trial) run() {
 		if tr.attempt(w, ending, i == 0) {
 			require.Empty(tr.t, w.wrong(), "the run exited 0")
 			tr.requireNothingLeftToDo(w)
+			if w.afterwards != nil {
+				w.afterwards()
+			}
 			return
 		}
 		if w.stir != nil {
@@ -120,7 +146,6 @@ func (tr *trial) attempt(w work, ending ending, first bool) (done bool) {
 	tr.t.Logf("%s\n%v\nexit code %d\n%s", describe(tr, command), s, result.Code, result.Stderr)
 
 	require.NotContains(tr.t, result.Stderr, "\ngoroutine ")
-	require.NotContains(tr.t, result.Stderr, "DATA RACE")
 	if tr.leaked = tr.leaked || s.mayLeak || result.Code < 0; w.source.index != "" && !tr.leaked {
 		require.Zero(tr.t, tr.OpenContexts(w.source.index), "search contexts were left open")
 	}
@@ -144,7 +169,7 @@ func (tr *trial) attempt(w work, ending ending, first bool) (done bool) {
 // await returns when the process has ended, is due for its signal, or follows and has caught up.
 func (tr *trial) await(process *rig.Process, w work, s *storm) (caughtUp bool) {
 	if s.ending == crashes {
-		tr.awaitRestart(process, s)
+		tr.awaitCrash(process, s)
 	}
 	for stirs := 4; process.Running() && !s.signalIsDue(); stirs-- {
 		switch {
@@ -169,14 +194,14 @@ func (tr *trial) await(process *rig.Process, w work, s *storm) (caughtUp bool) {
 	return false
 }
 
-func (tr *trial) awaitRestart(process *rig.Process, s *storm) {
+func (tr *trial) awaitCrash(process *rig.Process, s *storm) {
 	// A follower of events sends no requests while it is idle, and may never reach its moment.
 	for deadline := time.Now().Add(20 * time.Second); process.Running() && !s.hasStruck() && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 	tr.ticket.arrive()
 	<-tr.ticket.over
-	tr.Must("GET", "/_cluster/health/"+tr.Name("*")+"?wait_for_status=green&timeout=2m", "")
+	tr.Must("GET", "/_cluster/health/*"+tr.Name("*")+"?expand_wildcards=all&wait_for_status=yellow&timeout=2m", "")
 }
 
 var summary = regexp.MustCompile(`read (\d+), wrote (\d+), rejected (\d+)(?:, already so (\d+))?`)
@@ -199,7 +224,7 @@ func (tr *trial) checkCounts(w work, s *storm, result rig.Result, first bool) {
 	if w.rejects == "" {
 		require.Zero(tr.t, rejected, "no document was bad")
 	}
-	if result.Code == 0 && !w.follow {
+	if result.Code == 0 && !w.follow && !w.repair {
 		require.Equal(tr.t, read, delivered+rejected)
 		if first {
 			require.Equal(tr.t, w.documents, read)

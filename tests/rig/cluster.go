@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -31,7 +32,11 @@ func StartCluster(t testing.TB, options tools.Search) *Cluster {
 	started, err := options.Start(t.Context())
 	check(t, err)
 	t.Cleanup(func() { check(t, started.Close()) })
-	c := (&Cluster{Nodes: started.Nodes}).For(t)
+	first := ServerAt(t, started.URL)
+	if first.IsOpenSearch() {
+		first.freshest = "&preference=_primary" // Under segment replication, replicas lag a refresh.
+	}
+	c := (&Cluster{Server: first, Nodes: started.Nodes}).For(t)
 	c.AwaitNodes()
 	return c
 }
@@ -39,7 +44,7 @@ func StartCluster(t testing.TB, options tools.Search) *Cluster {
 // For returns a handle on the cluster for a subtest, with names of its own.
 func (c *Cluster) For(t testing.TB) *Cluster {
 	server := ServerAt(t, c.Nodes[0].URL)
-	server.nodes = c.Nodes
+	server.nodes, server.freshest = c.Nodes, c.freshest
 	server.cleanup.Do(func() {}) // The data goes with the nodes, which may be down by then.
 	return &Cluster{Server: server, Nodes: c.Nodes, t: t}
 }
@@ -51,6 +56,19 @@ func (c *Cluster) URLs() string {
 		urls = append(urls, node.URL)
 	}
 	return strings.Join(urls, ",")
+}
+
+// Balancer starts a proxy that sends each request to the next node that is running.
+func (c *Cluster) Balancer() *Proxy {
+	var turn atomic.Int64
+	return NewProxyWith(c.t, c.URL, ProxyOptions{Choose: func() (url string) {
+		for range c.Nodes {
+			if node := c.Nodes[int(turn.Add(1))%len(c.Nodes)]; node.Running() {
+				return node.URL
+			}
+		}
+		return c.URL
+	}})
 }
 
 // Holder returns the node with a shard's primary, or with its first replica, once that has started.

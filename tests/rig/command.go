@@ -27,6 +27,7 @@ type Command struct {
 	Stdout  io.Writer     // takes the place of Result.Stdout
 	Timeout time.Duration // a longer run fails the test; 90 s by default
 	// MaxMemory, if set, is the most resident bytes. A run that passes it is killed, and fails the test.
+	// It is a run of the binary as users have it, since the race detector takes many times the memory.
 	MaxMemory int64
 	Under     []string // a program that replaces itself with the binary, such as nohup
 }
@@ -64,7 +65,11 @@ func (c Command) Run(t testing.TB) Result {
 // Start starts the command. It is killed when the test ends.
 func (c Command) Start(t testing.TB) *Process {
 	t.Helper()
-	line := slices.Concat(c.Under, []string{Binary(t)}, c.Args)
+	binary := Binary(t)
+	if c.MaxMemory > 0 {
+		binary = cmp.Or(os.Getenv("ESFERRY_TEST_PLAIN_BINARY"), binary)
+	}
+	line := slices.Concat(c.Under, []string{binary}, c.Args)
 	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(c.Timeout, patience))
 	p := &Process{t: t, cmd: exec.CommandContext(ctx, line[0], line[1:]...), done: make(chan struct{})}
 	p.cmd.Env = append(cleanEnvironment(), c.Env...)
@@ -98,6 +103,9 @@ func (c Command) Start(t testing.TB) *Process {
 		case <-p.done:
 		case <-time.After(p.cmd.WaitDelay): // A Stdin that blocks keeps Wait from returning.
 		}
+		if strings.Contains(p.Stderr(), "WARNING: DATA RACE") {
+			t.Errorf("esferry has a data race:\n%s", p.Stderr())
+		}
 	})
 	return p
 }
@@ -108,7 +116,7 @@ func cleanEnvironment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "ESFERRY_") || strings.HasPrefix(variable, "AWS_")
 	})
-	return append(env, "AWS_EC2_METADATA_DISABLED=true")
+	return append(env, "AWS_EC2_METADATA_DISABLED=true", "GORACE=atexit_sleep_ms=0")
 }
 
 // Process is the binary running in the background.

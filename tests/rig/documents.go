@@ -98,7 +98,7 @@ func (s *Server) Refresh(index string) {
 func (s *Server) Count(index string) int {
 	s.t.Helper()
 	s.Must("POST", "/"+index+"/_refresh?ignore_unavailable=true", "")
-	path := "/" + index + "/_count?ignore_unavailable=true"
+	path := "/" + index + "/_count?ignore_unavailable=true" + s.freshest
 	// An index that is being created has no shard to search yet.
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if reply := s.Do("GET", path, ""); reply.OK() {
@@ -115,7 +115,7 @@ func (s *Server) Count(index string) int {
 func (s *Server) All(index string) []Doc {
 	s.t.Helper()
 	s.Refresh(index)
-	page := s.Must("POST", "/"+index+"/_search?scroll=1m&allow_partial_search_results=false", `{"size":5000,"sort":["_doc"]}`)
+	page := s.Must("POST", "/"+index+"/_search?scroll=1m&allow_partial_search_results=false"+s.freshest, `{"size":5000,"sort":["_doc"]}`)
 	total := int(page.Get("hits.total.value").Int())
 	var docs []Doc
 	for {

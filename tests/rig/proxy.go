@@ -32,6 +32,8 @@ type ProxyOptions struct {
 	Authorization string // the exact header that a request needs, or it gets a 401
 	TLS           *CA    // serve HTTPS with a certificate from this authority
 	ClientCerts   bool   // with TLS, demand a client certificate from it too
+	// Choose, if set, gives the upstream of each request.
+	Choose func() (url string)
 }
 
 // Proxy stands on loopback in front of a server, records the requests, and does
@@ -171,7 +173,11 @@ func readBody(r *http.Request) ([]byte, error) {
 
 // send outlives a client that has gone, as a request that has reached a server does.
 func (p *Proxy) send(r *Request) *Reply {
-	outgoing, err := http.NewRequestWithContext(context.WithoutCancel(r.ctx), r.Method, p.upstream, bytes.NewReader(r.Body))
+	upstream := p.upstream
+	if p.options.Choose != nil {
+		upstream = p.options.Choose()
+	}
+	outgoing, err := http.NewRequestWithContext(context.WithoutCancel(r.ctx), r.Method, upstream, bytes.NewReader(r.Body))
 	if err != nil {
 		return Error(http.StatusBadGateway, "proxy_exception", err.Error())
 	}

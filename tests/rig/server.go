@@ -32,10 +32,12 @@ type Server struct {
 	// URL has no trailing slash, and may carry credentials.
 	URL string
 
-	t       T
-	token   string
-	nodes   []*tools.Daemon // of a private cluster
-	cleanup sync.Once
+	t     T
+	token string
+	nodes []*tools.Daemon // of a private cluster
+	// freshest is the parameter for reading copies that do not lag, where some may.
+	freshest string
+	cleanup  sync.Once
 }
 
 // NewServer returns the server under test: the one at ESFERRY_TEST_URL, or else
@@ -71,7 +73,7 @@ func ServerAt(t T, address string) *Server {
 // lifecycle policy whose name contains such a name is deleted. Name("logs-*") is a
 // pattern that matches Name("logs-1").
 func (s *Server) Name(hint string) string {
-	s.cleanup.Do(func() { s.t.Cleanup(s.deleteOwn) })
+	s.cleanup.Do(func() { s.t.Cleanup(s.DeleteOwn) })
 	return s.token + "-" + hint
 }
 
@@ -86,7 +88,7 @@ var client = &http.Client{Timeout: 10 * time.Minute}
 // sent as it is given, so escape what needs it.
 func (s *Server) Do(method, path, body string) *Reply {
 	s.t.Helper()
-	request, err := http.NewRequest(method, s.reachable()+path, strings.NewReader(body))
+	request, err := http.NewRequest(method, s.Reachable()+path, strings.NewReader(body))
 	check(s.t, err)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
@@ -97,8 +99,8 @@ func (s *Server) Do(method, path, body string) *Reply {
 	return &Reply{Status: response.StatusCode, Header: response.Header, Body: reply}
 }
 
-// reachable is URL, unless that node of a private cluster is down and another is not.
-func (s *Server) reachable() string {
+// Reachable is URL, unless that node of a private cluster is down and another is not.
+func (s *Server) Reachable() string {
 	if at := slices.IndexFunc(s.nodes, (*tools.Daemon).Running); at >= 0 {
 		return s.nodes[at].URL
 	}
@@ -115,9 +117,9 @@ func (s *Server) Must(method, path, body string) *Reply {
 	return reply
 }
 
-// deleteOwn lists first and deletes by name, since a cluster may forbid
-// deleting by pattern.
-func (s *Server) deleteOwn() {
+// DeleteOwn deletes what has a name of this handle. It lists first and deletes
+// by name, since a cluster may forbid deleting by pattern.
+func (s *Server) DeleteOwn() {
 	own := "*" + s.token + "*"
 	for _, kind := range []struct{ list, names, path string }{
 		{"/_data_stream/" + own, "data_streams.#.name", "/_data_stream/"},

@@ -202,7 +202,9 @@ func TestAmazonsThrottlingMeansBusy(t *testing.T) {
 
 func TestRequestsGrowAgainAfterABreakerHasPassed(t *testing.T) {
 	const trips = 12
-	tripped := func(*rig.Request) *rig.Reply { return rig.Error(429, "circuit_breaking_exception", "[parent] Data too large") }
+	tripped := func(*rig.Request) *rig.Reply {
+		return rig.Error(429, "circuit_breaking_exception", "[parent] Data too large")
+	}
 	f := newFixture(t, rig.When(rig.IsBulk, rig.First(trips, tripped)))
 	f.run(rig.Lines(rig.Numbered(5000)), f.output("concurrency: 1")).Succeeded()
 	require.Equal(t, 5000, f.Count(f.index))
