@@ -43,6 +43,7 @@ func (r indexRouter) admit(ctx context.Context, batch service.MessageBatch) (ser
 			continue
 		default:
 			msg.MetaSetMut(adapter.MetaIndex, source)
+			msg.MetaSetMut(adapter.MetaBackingIndex, index)
 		}
 		admitted = append(admitted, msg)
 	}

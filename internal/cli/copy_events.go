@@ -86,7 +86,8 @@ func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity 
 	defer client.Close()
 	found, err := migrate.FindTarget(ctx, client, p.target.index)
 	if cluster.Forbidden(err) && path == "" {
-		return "", nil // a user who may only write has had the target made for them
+		stderr.printf("this user cannot see the target %s, so it is not created: unless it exists or has a template, the server makes it a plain index and guesses its mappings", p.target.index)
+		return "", nil
 	}
 	// A checkpoint whose target is gone is refused before a new one is made.
 	if err == nil && path != "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,10 @@ func (p *copyPlan) readIndexFlags() (err error) {
 		return errors.New("the source names no index: end its URL with /INDEX, or with /* for all")
 	case p.flags.Bool("prefix-ids") && p.flags.Bool("overwrite"):
 		return errors.New("choose --prefix-ids or --overwrite, not both")
+	case p.flags.Bool("drop-ids") && (p.flags.String("checkpoint") != "" || p.flags.Bool("follow")):
+		return errors.New("--drop-ids does not go with --checkpoint or --follow: without its id, a document that is read again would be stored twice")
+	case p.flags.Bool("drop-ids") && slices.ContainsFunc([]string{"id", "prefix-ids", "overwrite"}, p.flags.IsSet):
+		return errors.New("--drop-ids leaves no ids for --id, --prefix-ids or --overwrite: choose one")
 	case p.flags.Bool("dry-run") && p.flags.Bool("print-config"):
 		return errors.New("choose --dry-run or --print-config, not both")
 	case fromIndex:
@@ -80,6 +85,8 @@ func (p copyPlan) indexOutput() section {
 		fields["pipeline"] = "${! @" + adapter.MetaPipeline + ` | "" }`
 	}
 	with(fields, "id", p.idExpression())
+	with(fields, "drop_ids", p.flags.Bool("drop-ids"))
+	with(fields, "overwrite", p.flags.Bool("overwrite"))
 	if p.flags.String("id") == adapter.MetaID { // the server refuses that field inside a document
 		fields["exclude"] = []string{adapter.MetaID}
 	}

@@ -144,6 +144,13 @@ func (p *copyPlan) lookAtSource(ctx context.Context) (err error) {
 	case p.target.kind == indexEndpoint || p.writesManifest():
 		p.catalog, err = migrate.Describe(ctx, p.sourceClient, p.source.index)
 	}
+	// A repair from the dump would otherwise erase what this user could not see.
+	if err == nil && p.writesManifest() && p.flags.Bool("allow-partial-source") {
+		var view scan.View
+		if view, err = scan.Inspect(ctx, p.sourceClient, p.scanOptions()); view.Partial != nil {
+			p.catalog.Partial = view.Partial.Error()
+		}
+	}
 	return err
 }
 
@@ -156,7 +163,8 @@ func (p *copyPlan) migrationOptions() migrate.Options {
 	options := migrate.Options{
 		Source: p.sourceClient, Expression: p.source.index, Catalog: p.catalog,
 		Target: p.targetClient, Name: p.target.index,
-		Merge:       p.flags.Bool("prefix-ids") || p.flags.Bool("overwrite"),
+		Merge:       p.flags.Bool("prefix-ids") || p.flags.Bool("overwrite") || p.flags.Bool("drop-ids"),
+		DryRun:      p.flags.Bool("dry-run"),
 		Partitioned: p.partition.Count > 1,
 		Follow:      p.flags.Bool("follow"),
 		Warn:        func(text string) { stderr.printf("%s", text) },
@@ -173,10 +181,7 @@ func (p *copyPlan) migrationOptions() migrate.Options {
 
 // tryReading has the source check the query and the user's privileges.
 func (p *copyPlan) tryReading(ctx context.Context) error {
-	options := p.scanOptions()
-	options.Follow = p.flags.Bool("follow")
-	options.BatchSize, options.SkipRefresh = 1, !options.Follow
-	reader, err := scan.Open(ctx, p.sourceClient, options)
+	reader, err := p.openAsTheRunWill(ctx, p.scanOptions())
 	if err == nil {
 		p.documents = reader.Total()
 	}

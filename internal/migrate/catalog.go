@@ -39,6 +39,10 @@ type Definition struct {
 	Stream   *Stream           `json:"data_stream,omitempty"`
 	// Backing lists those of a stream's indices whose names do not tell the stream's.
 	Backing []string `json:"backing,omitempty"`
+	// DateMath is the name, such as <logs-{now/d}-000001>, under which the index was created.
+	DateMath string `json:"date_math,omitempty"`
+	// RebuildsVectors is for an index that does so by the server's default, which a copy does not inherit.
+	RebuildsVectors bool `json:"rebuilds_vectors,omitempty"`
 
 	indices []concreteIndex
 }
@@ -103,22 +107,13 @@ func Describe(ctx context.Context, client *cluster.Client, expression string) (C
 			catalog.Definitions = append(catalog.Definitions, Definition{Name: owner})
 			d = &catalog.Definitions[len(catalog.Definitions)-1]
 		}
-		d.Settings, d.Aliases = flatten(index.Settings), index.Aliases
-		uuid, _ := d.Settings["index.uuid"].(string)
-		d.indices = append(d.indices, concreteIndex{name, uuid})
-		d.Settings.dropBookkeeping()
-		delete(index.Mappings, "_data_stream_timestamp")
-		d.Mappings, _ = mergeMappings(index.Mappings, d.Mappings)
-		if index.DataStream != "" {
-			d.Stream = &Stream{}
-			delete(d.Settings, "index.hidden") // as every backing index is
-		}
-		if cluster.StreamOrIndex(name) != owner {
-			d.Backing = append(d.Backing, name)
-		}
+		d.take(name, index)
 	}
 	catalog.addUnknown(forbidden)
 	slices.SortFunc(catalog.Definitions, func(a, b Definition) int { return cmp.Compare(a.Name, b.Name) })
+	if err := describeVectors(ctx, client, server, catalog); err != nil {
+		return catalog, err
+	}
 	return catalog, describeStreams(ctx, client, catalog)
 }
 
@@ -127,7 +122,7 @@ func byAge(a, b string) int {
 }
 
 func describeNames(ctx context.Context, client *cluster.Client, expression string, catalog Catalog) (Catalog, error) {
-	names, err := indexNames(ctx, client, expression)
+	names, err := client.Readable(ctx, expression)
 	catalog.addUnknown(names)
 	if cluster.Withheld(err) {
 		return catalog, nil // the documents will tell
@@ -150,11 +145,6 @@ func explainMissing(err error, client *cluster.Client, expression string) error 
 	return err
 }
 
-// indexNames resolves an expression with no other privilege than that to search.
-func indexNames(ctx context.Context, client *cluster.Client, expression string) ([]string, error) {
-	return client.Readable(ctx, expression)
-}
-
 // Narrow returns an expression without the system indices that a pattern such as
 // * matches by chance. The server itself leaves out only the hidden ones.
 func Narrow(ctx context.Context, client *cluster.Client, expression string) (string, error) {
@@ -169,19 +159,17 @@ func Narrow(ctx context.Context, client *cluster.Client, expression string) (str
 	if _, err := client.Server(ctx); err != nil {
 		return "", err
 	}
-	names, err := indexNames(ctx, client, expression)
+	names, err := client.Readable(ctx, expression)
 	if err != nil && !cluster.Withheld(err) {
 		return "", explainMissing(err, client, expression)
 	}
 	for _, name := range names {
-		if matchedByChance(expression, name) {
+		if cluster.MatchedByChance(expression, name) {
 			narrowed = append(narrowed, "-"+name+"*") // as a pattern it may also match nothing
 		}
 	}
 	return strings.Join(narrowed, ","), nil
 }
-
-var matches, matchedByChance = cluster.TakesIn, cluster.MatchedByChance
 
 func get(ctx context.Context, client *cluster.Client, path string, query url.Values, into any) error {
 	return client.Decode(ctx, cluster.Request{Method: http.MethodGet, Path: path, Query: query}, into)

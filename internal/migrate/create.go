@@ -45,12 +45,19 @@ func (m *Migration) createIndex(ctx context.Context, s *Step) error {
 			return fmt.Errorf("cannot hand an alias over to %s: %w", s.Name, err)
 		}
 	}
-	err := s.Definition.Settings.shed(s.note, func() error {
-		_, err := m.provisioner.Index(ctx, s.Name, s.indexBody())
+	err := s.Definition.Settings.shed(s.note, func() (err error) {
+		if dateMath := s.Definition.DateMath; dateMath != "" {
+			_, err = m.provisioner.DatedIndex(ctx, s.Name, dateMath, s.indexBody())
+		} else {
+			_, err = m.provisioner.Index(ctx, s.Name, s.indexBody())
+		}
 		return err
 	})
 	if cluster.TemplateWantsStream(err) { // one that this user could not see
 		return m.createStream(ctx, s)
+	}
+	if cluster.Forbidden(err) && len(s.Definition.Aliases) > 0 {
+		return fmt.Errorf("%w; with aliases, that also takes the privilege to manage them", err)
 	}
 	return err
 }
@@ -62,8 +69,7 @@ func (m *Migration) createStream(ctx context.Context, s *Step) error {
 			return err
 		})
 	}
-	// A target that cannot be looked up may exist, and a new template would take it over.
-	if s.template != nil && !s.hidden {
+	if s.template != nil {
 		for _, component := range s.components {
 			if err := put(component, m.provisioner.ComponentTemplate); err != nil {
 				return err
@@ -73,22 +79,26 @@ func (m *Migration) createStream(ctx context.Context, s *Step) error {
 			return err
 		}
 	}
-	created, err := m.provisioner.Stream(ctx, s.Name)
-	if err == nil && (created || !s.hidden) {
-		m.completeMappings(ctx, s)
+	if _, err := m.provisioner.StreamFor(ctx, s.Name, s.Definition.contents()); err != nil {
+		return err
 	}
-	return err
+	return m.completeMappings(ctx, s)
 }
 
-// joinStream covers the moment in which another partition has created a stream, but not mapped its fields yet.
+// joinStream does what the process that has created a stream may not have come
+// to: it was killed, or it is another partition that has not mapped the fields yet.
 func (m *Migration) joinStream(ctx context.Context, s *Step) error {
-	if !m.Partitioned || len(s.sources) != 1 || s.sources[0].Stream == nil || s.found.indices[0].name == s.Name {
+	if s.hidden || !s.found.Exists() || !cluster.IsBackingIndex(s.found.indices[0].name) {
 		return nil
 	}
-	reply, err := m.Target.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path(s.Name, "_count")})
-	if err == nil && gjson.GetBytes(reply.Body, "count").Int() == 0 {
+	if err := m.provisioner.FinishStream(ctx, s.Name); err != nil || !m.Partitioned || len(s.sources) != 1 || s.sources[0].Stream == nil {
+		return err
+	}
+	reply, err := m.Target.Do(ctx, m.server.Search(s.Name, nil, []byte(`{"size":0,"track_total_hits":1}`)))
+	if err == nil && gjson.GetBytes(reply.Body, "hits.total.value").Int() == 0 {
 		s.Definition = s.sources[0]
-		m.completeMappings(ctx, s)
+		_, s.Definition.Mappings = translate(m.server, s.note, s.Definition.Settings, s.Definition.Mappings)
+		return m.completeMappings(ctx, s)
 	}
 	if cluster.Withheld(err) {
 		return nil
@@ -109,7 +119,7 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 	switch {
 	case err == nil && created:
 		makeRoom(ctx, m.Target, s.Name, s.Definition.Settings)
-		m.completeMappings(ctx, s)
+		return m.completeMappings(ctx, s)
 	case provision.IsInvalidName(err):
 		if m.Name == "" {
 			return nil // only the lines of the file that have this name are rejected
@@ -124,12 +134,18 @@ func (m *Migration) createByGuess(ctx context.Context, s *Step) (err error) {
 	return err
 }
 
-// completeMappings only notes a failure, after which every document can still be tried.
-func (m *Migration) completeMappings(ctx context.Context, s *Step) {
+// completeMappings fails only if this user may not deliver the source's
+// definition. What the server refuses is noted, as every document can still be tried.
+func (m *Migration) completeMappings(ctx context.Context, s *Step) error {
 	if s.Definition.Mappings == nil {
-		return
+		return nil
 	}
-	if err := addFields(ctx, m.Target, s.Name, s.Definition.Mappings, s.Definition.Unknown); err != nil {
-		s.note(err.Error())
+	err := addFields(ctx, m.Target, s.Name, s.Definition.Mappings, s.Definition.Unknown)
+	if cluster.Forbidden(err) && !s.Definition.Unknown {
+		return fmt.Errorf("the new data stream %s lacks fields of the source, and nothing was written: delete it, and copy again with the privilege to change its mapping: %w", s.Name, err)
 	}
+	if err != nil {
+		s.note("the server is left to guess some of its mappings: " + err.Error())
+	}
+	return nil
 }

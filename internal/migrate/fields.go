@@ -29,11 +29,7 @@ func guessed(properties json.RawMessage) (settings Settings, mappings object, er
 }
 
 func countFields(mapping object) (count int) {
-	for _, group := range []string{"properties", "fields"} {
-		for name := range child(mapping, group) {
-			count += 1 + countFields(child(child(mapping, group), name))
-		}
-	}
+	eachField(mapping, "", func(string, object) { count++ })
 	return count
 }
 
@@ -69,7 +65,7 @@ func addFields(ctx context.Context, client *cluster.Client, name string, mapping
 		_, err = client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(name, "_mapping"), Body: encode(fields)})
 	}
 	if err != nil {
-		return fmt.Errorf("the server is left to guess some of its mappings: %w", err)
+		return fmt.Errorf("cannot map its fields: %w", err)
 	}
 	return nil
 }

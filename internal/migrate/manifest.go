@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -53,12 +54,13 @@ func DescribeFiles(files *format.Reader) (catalog Catalog, err error) {
 		if err := rawjson.Decode(manifests[path], &m); err != nil {
 			return catalog, refuse("the manifest of %s is corrupt (%v): restore it, or remove it", path, err)
 		}
-		catalog.Flavor = m.Flavor
+		catalog.Flavor, catalog.Partial = m.Flavor, cmp.Or(catalog.Partial, m.Partial)
 		for _, d := range m.Definitions {
 			if known := catalog.holding(d.Name); known == nil {
 				catalog.Definitions = append(catalog.Definitions, d)
 			} else {
 				known.Mappings, _ = mergeMappings(known.Mappings, d.Mappings)
+				known.Settings.spanAlso(d.Settings)
 			}
 		}
 	}

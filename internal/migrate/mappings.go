@@ -71,20 +71,38 @@ func unmapped(wanted, found object, modest bool) object {
 	return object{"properties": properties}
 }
 
-// foreignFields names every field whose type the server is known to lack.
-func foreignFields(server cluster.Server, prefix string, mapping object) (problems []string) {
-	for _, group := range []string{"properties", "fields"} {
-		for _, name := range slices.Sorted(maps.Keys(child(mapping, group))) {
-			field := child(child(mapping, group), name)
-			if nearest, lacks := server.LacksFieldType(typeOf(field)); lacks {
-				problem := fmt.Sprintf("the field %s%s has the type %s, which %v lacks", prefix, name, typeOf(field), server)
-				if nearest != "" {
-					problem += " (the nearest is " + nearest + ")"
-				}
-				problems = append(problems, problem)
-			}
-			problems = append(problems, foreignFields(server, prefix+name+".", field)...)
+// eachField visits the fields of a mapping, and the mappings of its dynamic templates under their names.
+func eachField(mapping object, prefix string, visit func(name string, field object)) {
+	descend := func(name string, field object) {
+		if field != nil {
+			visit(prefix+name, field)
+			eachField(field, prefix+name+".", visit)
 		}
 	}
+	for _, group := range []string{"properties", "fields", "runtime"} {
+		for _, name := range slices.Sorted(maps.Keys(child(mapping, group))) {
+			descend(name, child(child(mapping, group), name))
+		}
+	}
+	rules, _ := mapping["dynamic_templates"].([]any)
+	for _, rule := range rules {
+		named, _ := rule.(object)
+		for name := range named {
+			descend(name, child(child(named, name), "mapping"))
+		}
+	}
+}
+
+// foreignFields names every field whose type the server is known to lack.
+func foreignFields(server cluster.Server, mapping object) (problems []string) {
+	eachField(mapping, "", func(name string, field object) {
+		if nearest, lacks := server.LacksFieldType(typeOf(field)); lacks {
+			problem := fmt.Sprintf("the field %s has the type %s, which %v lacks", name, typeOf(field), server)
+			if nearest != "" {
+				problem += " (the nearest is " + nearest + ")"
+			}
+			problems = append(problems, problem)
+		}
+	})
 	return problems
 }

@@ -22,13 +22,13 @@ func TestOnlyALeadingStarMatchesASystemIndexByChance(t *testing.T) {
 		{"an-alias", ".behind-it", false},
 		{"*", "orders", false},
 	} {
-		require.Equal(t, test.byChance, matchedByChance(test.expression, test.index), test)
+		require.Equal(t, test.byChance, cluster.MatchedByChance(test.expression, test.index), test)
 	}
 }
 
 func TestAnExclusionKeepsANameOutOfAPattern(t *testing.T) {
-	require.True(t, matches("orders,logs-*", "logs-all"))
-	require.False(t, matches("logs-*,-logs-all", "logs-all"))
+	require.True(t, cluster.TakesIn("orders,logs-*", "logs-all"))
+	require.False(t, cluster.TakesIn("logs-*,-logs-all", "logs-all"))
 }
 
 func TestSettingsAreShedUntilTheServerTakesThem(t *testing.T) {

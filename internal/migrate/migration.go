@@ -34,6 +34,7 @@ type Options struct {
 	Merge       bool             // several indices may go into Name
 	Partitioned bool             // other processes copy the other shares, maybe at this moment
 	Follow      bool             // the source may match no index yet
+	DryRun      bool             // nothing will be created, so Plan asks more
 	Checkpoint  checkpoint.Store // may be nil
 	Warn        func(string)
 }
@@ -46,9 +47,9 @@ type Migration struct {
 	server      cluster.Server
 	sameCluster bool
 	provisioner *provision.Provisioner
-	templates   func() ([]Template, error) // the target's
-	answers     sync.Map                   // for once
-	identities  *identities                // nil without a checkpoint
+	templates   func() (provision.Templates, error) // the target's
+	answers     sync.Map                            // for once
+	identities  *identities                         // nil without a checkpoint
 	identity    atomic.Value
 	firstSource string
 }
@@ -108,7 +109,7 @@ func (m *Migration) awaitsSource(s *Step) bool {
 func (m *Migration) planByName(ctx context.Context) error {
 	var steps []*Step
 	for _, d := range m.Catalog.Definitions {
-		if m.step(d.Name) == nil && !matchedByChance(m.Expression, d.Name) {
+		if m.step(d.Name) == nil && !cluster.MatchedByChance(m.Expression, d.Name) {
 			steps = append(steps, &Step{Name: d.Name, sources: []Definition{d}})
 		}
 	}
@@ -124,11 +125,14 @@ func (m *Migration) step(name string) *Step {
 
 func (m *Migration) plan(ctx context.Context, steps []*Step) error {
 	m.answers.Clear()
-	m.templates = sync.OnceValues(func() ([]Template, error) { return listTemplates(ctx, m.Target) })
+	m.templates = sync.OnceValues(func() (provision.Templates, error) { return provision.ListTemplates(ctx, m.Target) })
 	if err := forEach(ctx, steps, m.survey); err != nil {
 		return err
 	}
 	m.Steps = append(m.Steps, steps...)
+	if m.DryRun {
+		m.rehearse(ctx)
+	}
 	return nil
 }
 
@@ -202,6 +206,7 @@ func (m *Migration) Create(ctx context.Context) error {
 		m.Warn(subject + ": " + note)
 	}
 	m.identity.Store(m.identityText())
+	m.Guess = nil // files can be looked at only before they are read
 	return nil
 }
 

@@ -53,7 +53,7 @@ func (m *Migration) Report(ctx context.Context) string {
 
 func (s *Step) summary() string {
 	action := [...]string{Use: "exists, and is used as it is", CreateIndex: "create an index", CreateStream: "create a data stream"}[s.Action]
-	if s.hidden && s.Action != Use {
+	if s.mayExist {
 		action += ", unless it exists, which this user cannot see"
 	}
 	return action
@@ -65,6 +65,9 @@ func (s *Step) Bootstrap() (settings, mappings, aliases string) {
 	d := s.Definition
 	if s.Action == Use || (s.Ruling != "" && (d.Unknown || s.Action == CreateStream)) {
 		return "", "", ""
+	}
+	if s.Action == CreateStream {
+		d.Settings = d.Settings.withoutSpan()
 	}
 	text := func(size int, value any) string {
 		if size == 0 {

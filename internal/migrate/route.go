@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 // ErrLeftOut is Route's answer for a system index that has come to match the source.
@@ -15,7 +17,7 @@ var ErrLeftOut = errors.New("left out of the copy")
 // them is written. It returns the index or data stream that they belong to,
 // having created its like on the target if it is new.
 func (m *Migration) Route(ctx context.Context, index string) (source string, err error) {
-	if matchedByChance(m.Expression, index) {
+	if cluster.MatchedByChance(m.Expression, index) {
 		return "", ErrLeftOut
 	}
 	if m.Source != nil && !m.Catalog.holding(index).has(index) {
@@ -31,7 +33,7 @@ func (m *Migration) Route(ctx context.Context, index string) (source string, err
 		plan = m.planNamed
 	case m.Name != "":
 		return source, m.admit(source)
-	case m.step(source) != nil, m.Source == nil && m.Catalog.holding(index).Unknown:
+	case m.step(source) != nil:
 		return source, nil
 	}
 	if err := plan(ctx); err != nil {
@@ -58,7 +60,8 @@ func (m *Migration) describeAgain(ctx context.Context) error {
 		}
 		if s := m.step(cmp.Or(m.Name, d.Name)); s != nil {
 			// A target that the user has made keeps its own rules for new fields.
-			if err := addFields(ctx, m.Target, s.Name, d.Mappings, s.Action == Use); err != nil {
+			_, mappings := translate(m.server, func(string) {}, d.Settings, d.Mappings)
+			if err := addFields(ctx, m.Target, s.Name, mappings, s.Action == Use); err != nil {
 				m.Warn(fmt.Sprintf("%s: %v", s.Name, err))
 			}
 		}

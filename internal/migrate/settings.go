@@ -33,6 +33,14 @@ func flatten(nested object) Settings {
 	return flat
 }
 
+// text is a setting's value as the server spells it, or empty.
+func (s Settings) text(name string) string {
+	if s[name] == nil {
+		return ""
+	}
+	return fmt.Sprint(s[name])
+}
+
 // pipeline is the ingest pipeline that a setting names, if any.
 func (s Settings) pipeline(setting string) string {
 	if name, _ := s[setting].(string); name != cluster.NoPipeline {
@@ -53,7 +61,8 @@ func (s Settings) dropBookkeeping() {
 			"resize", "shrink", "verified_before_close", "verified_read_only", "routing.allocation.initial_recovery",
 			"routing.allocation.include._tier_preference", "remote_store", "store.snapshot", "searchable_snapshot",
 			"frozen", "search.throttled", "downsample", "rollup", "xpack", "plugins.replication", "soft_deletes.enabled",
-			"lifecycle.indexing_complete", "time_series") ||
+			"lifecycle.indexing_complete", "dimensions", "failure_store", "shard_limit", "context.created_version", "context.current_version",
+			"logsdb.add_host_name_field", "logsdb.sort_on_host_name", "logsdb.sort_on_message_template") ||
 			(name == "index.replication.type" && value == "DOCUMENT")
 	})
 }
@@ -67,11 +76,22 @@ var leftOut = []struct {
 	{[]string{"lifecycle", "plugins.index_state_management", "opendistro.index_state_management"}, "lifecycle policies are not copied"},
 	{[]string{"blocks"}, "a block would stop the copy"},
 	{[]string{"search.default_pipeline"}, "search pipelines are not copied"},
-	{[]string{"routing.allocation", "data_path", "store.type", "write.wait_for_active_shards"}, "it depends on the cluster's nodes"},
+	{[]string{
+		"routing.allocation", "data_path", "store.type", "store.factory", "composite_store", "tiering", "write.wait_for_active_shards",
+		"number_of_search_replicas", "auto_expand_search_replicas",
+	}, "it depends on the cluster's nodes"},
+	{[]string{
+		"recovery.type", "allocation.existing_shards_allocator", "shard.check_on_startup", "source_only", "ingestion_source", "ccr",
+	}, "it is for an index that is filled from a snapshot or from elsewhere"},
+}
+
+// droppedIn8 are the settings that Elasticsearch 8 refuses for a new index, though not always in a template.
+var droppedIn8 = []string{
+	"translog.retention", "search.slowlog.level", "indexing.slowlog.level", "max_adjacency_matrix_filters", "force_memory_term_dictionary", "mapper.dynamic",
 }
 
 // portable returns the settings to give to the target, and a note for each that is left out.
-func (s Settings) portable(target cluster.Server, hasPipeline func(name string) bool) (kept Settings, byHand []string) {
+func (s Settings) portable(target cluster.Server, mayHavePipeline func(name string) bool) (kept Settings, byHand []string) {
 	kept = Settings{}
 	for _, name := range slices.Sorted(maps.Keys(s)) {
 		why := ""
@@ -80,7 +100,10 @@ func (s Settings) portable(target cluster.Server, hasPipeline func(name string) 
 				why = rule.why
 			}
 		}
-		if name == defaultPipeline && s.pipeline(name) != "" && !hasPipeline(s.pipeline(name)) {
+		if target.AtLeast(cluster.Elasticsearch, 8, 0) && within(name, droppedIn8...) {
+			why = "the target no longer has it"
+		}
+		if name == defaultPipeline && s.pipeline(name) != "" && !mayHavePipeline(s.pipeline(name)) {
 			why = "the target has no such ingest pipeline"
 		}
 		switch value := s[name]; {

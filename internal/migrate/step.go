@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/provision"
 )
 
 // Action is what becomes of one name on the target.
@@ -34,6 +35,7 @@ type Step struct {
 	sources    []Definition
 	found      Target
 	hidden     bool // this user may not look the target up
+	mayExist   bool // nor search it, which would show whether it exists
 	identity   string
 	template   *Template // to create for a stream, after its components
 	components []Template
@@ -55,36 +57,51 @@ func (m *Migration) survey(ctx context.Context, s *Step) error {
 	if err := m.checkNotSource(s); err != nil || s.found.Exists() {
 		return err
 	}
-	templates, err := m.templates()
-	if err != nil {
-		return err
+	templates, templatesErr := m.templates()
+	if templatesErr != nil && !cluster.Withheld(templatesErr) {
+		return templatesErr
 	}
-	own := ruling(templates, s.Name)
+	own := templates.Ruling(s.Name)
 	if s.Action = CreateIndex; own != nil {
 		s.Ruling = own.Name
 	}
 	s.combineSources()
 	d := &s.Definition
-	if own.makesStreams() || d.Stream != nil {
+	if own.MakesStreams() || d.Stream != nil {
 		s.Action = CreateStream
+	}
+	// Where a file's lines name their indices, those with a bad name are rejected alone.
+	if err := provision.CheckName(s.Name); err != nil && !provision.IsDateMath(s.Name) && (m.Name != "" || !d.Unknown) {
+		return refuse("%v", err)
 	}
 	if d.Unknown {
 		return m.guess(s)
 	}
-
-	d.Settings = m.portable(ctx, s, d.Settings)
 	if len(s.sources) > 1 || s.sources[0].Name != s.Name {
-		d.Aliases = nil // they would take in the copy beside its source
+		d.Aliases, d.DateMath = nil, "" // the aliases would take in the copy beside its source
 	}
-	if s.Action == CreateStream {
-		m.planStream(ctx, s, own, templates)
-	} else if err := m.planAliases(ctx, s); err != nil {
+	if s.Action == CreateIndex {
+		return m.planIndex(ctx, s)
+	}
+	// A template for a stream that exists would take it over, and one beside the target's might not apply.
+	switch {
+	case s.mayExist:
+		return refuse("this user cannot tell whether the data stream %s exists or needs a template: grant %s on it", s.Name, m.server.Privilege(cluster.ViewMetadata))
+	case templatesErr != nil:
+		return refuse("the data stream %s needs a template, and this user may not see the target's: allow that, or create the stream beforehand (%v)", s.Name, templatesErr)
+	}
+	return m.planStream(ctx, s, own, templates)
+}
+
+func (m *Migration) planIndex(ctx context.Context, s *Step) error {
+	d := &s.Definition
+	d.Settings, d.Mappings = m.portable(ctx, s, d.Settings, d.Mappings)
+	if err := m.planAliases(ctx, s); err != nil {
 		return err
 	}
-	if s.Action == CreateIndex || s.template != nil {
-		m.checkFit(ctx, s)
-	}
-	if s.hidden { // it may exist, and then nothing needs to fit
+	m.planDateMath(ctx, s)
+	m.checkFit(ctx, s)
+	if s.mayExist { // and then nothing needs to fit
 		for _, problem := range s.Problems {
 			s.note("unless it exists, it cannot be created: " + problem)
 		}
@@ -99,12 +116,13 @@ func (m *Migration) lookUp(ctx context.Context, s *Step) (err error) {
 	switch s.hidden = cluster.Withheld(err); {
 	case s.hidden && m.identities != nil:
 		return fmt.Errorf("--checkpoint must know its target, which takes the view_index_metadata privilege on %s: %w", s.Name, err)
-	case s.hidden && m.sameCluster:
-		names, _ := indexNames(ctx, m.Target, s.Name) // failing that, its own name is compared
+	case s.hidden:
+		names, err := m.Target.Readable(ctx, s.Name)
+		s.mayExist = len(names) == 0 && !cluster.IndexMissing(err)
 		for _, name := range names {
 			s.found.indices = append(s.found.indices, concreteIndex{name: name})
 		}
-	case err != nil && !s.hidden:
+	case err != nil:
 		return err
 	case m.identities != nil:
 		if s.identity, err = s.found.identityAfter(m.identities.stored[s.Name], m.identities.store); err != nil {
@@ -138,7 +156,7 @@ func (m *Migration) checkNotSource(s *Step) error {
 			}
 		}
 	}
-	if m.sameCluster && matches(m.Expression, s.Name) {
+	if m.sameCluster && cluster.TakesIn(m.Expression, s.Name) {
 		return refuse("the source %s takes in the target %s, which would be copied onto itself: choose a name that does not match", m.Expression, s.Name)
 	}
 	return nil
@@ -170,6 +188,7 @@ func (s *Step) combineSources() {
 				d.Settings[name] = value
 			}
 		}
+		d.Settings.spanAlso(source.Settings)
 		if source.Stream == nil {
 			d.Stream = nil
 		}
@@ -192,57 +211,21 @@ func (m *Migration) guess(s *Step) error {
 	return err
 }
 
-func (m *Migration) portable(ctx context.Context, s *Step, settings Settings) Settings {
+// portable returns a definition's settings and mappings as the target can take them.
+func (m *Migration) portable(ctx context.Context, s *Step, settings Settings, mappings object) (Settings, object) {
 	kept, byHand := settings.portable(m.server, func(name string) bool {
-		return once(m, "pipeline "+name, func() bool {
+		err := once(m, "pipeline "+name, func() error {
 			_, err := m.Target.Do(ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_ingest", "pipeline", name)})
-			return err == nil || (m.sameCluster && !cluster.NotFound(err))
+			return err
 		})
+		missing := cluster.NotFound(err) || cluster.LacksAPI(err)
+		if err != nil && !missing && !m.sameCluster {
+			s.note(fmt.Sprintf("its default pipeline %s is kept, and writes other than this copy's fail unless the target has it, which is not known: %v", name, err))
+		}
+		return !missing
 	})
 	for _, note := range byHand {
 		s.note(note)
 	}
-	return kept
-}
-
-const writeFlag = "is_write_index"
-
-// planAliases fits a new index's aliases in with those that the target has. After
-// a rollover on the source, the earlier indices must hand theirs over.
-func (m *Migration) planAliases(ctx context.Context, s *Step) error {
-	aliases := maps.Clone(s.Definition.Aliases)
-	s.Definition.Aliases = aliases
-	for _, name := range slices.Sorted(maps.Keys(aliases)) {
-		type answer struct {
-			Target
-			err error
-		}
-		found := once(m, "alias "+name, func() (a answer) {
-			a.Target, a.err = FindTarget(ctx, m.Target, name)
-			return a
-		})
-		if found.err != nil && !cluster.Withheld(found.err) {
-			return found.err
-		}
-		writes := aliases[name][writeFlag] == true
-		for _, holder := range found.indices {
-			switch source := m.Catalog.holding(holder.name); {
-			case holder.name == s.Name: // another partition has just made it
-			case cluster.StreamOrIndex(holder.name) == name:
-				s.Problems = append(s.Problems, fmt.Sprintf("its alias %s is the name of an index or a data stream there", name))
-			case (source == nil || source.Unknown) && writes:
-				aliases[name] = maps.Clone(aliases[name])
-				delete(aliases[name], writeFlag)
-				s.note(fmt.Sprintf("it is not made the write index of the alias %s, which the target has on other indices", name))
-			case source == nil || source.Unknown:
-			case source.Aliases[name] == nil:
-				s.realias = append(s.realias, object{"remove": object{"index": holder.name, "alias": name}})
-			case writes:
-				add := object{"index": holder.name, "alias": name}
-				maps.Copy(add, source.Aliases[name])
-				s.realias = append(s.realias, object{"add": add})
-			}
-		}
-	}
-	return nil
+	return translate(m.server, s.note, kept, mappings)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 
 	"github.com/esferry/esferry/internal/cluster"
@@ -130,41 +129,16 @@ func newTemplate(name string, body TemplateBody) *Template {
 	return &Template{name, body}
 }
 
-// listTemplates returns what decides which of a cluster's index templates applies to a name.
-func listTemplates(ctx context.Context, client *cluster.Client) (templates []Template, err error) {
-	const each = "index_templates.index_template."
-	var list templateList
-	query := url.Values{"filter_path": {"index_templates.name," + each + "index_patterns," + each + "priority," + each + "data_stream," + each + "_meta.managed"}}
-	if err := get(ctx, client, "/_index_template", query, &list); err != nil && !cluster.Withheld(err) {
-		return nil, err
-	}
-	for _, template := range list.Index {
-		templates = append(templates, Template{template.Name, template.Body})
-	}
-	return templates, nil
-}
-
-// ruling is the template that applies to a name, or nil.
-func ruling(templates []Template, name string) (best *Template) {
-	for i := range templates {
-		t := &templates[i]
-		matched := slices.ContainsFunc(t.Body.Patterns, func(pattern string) bool { return cluster.Matches(pattern, name) })
-		if matched && (best == nil || t.Body.Priority > best.Body.Priority) {
-			best = t
-		}
-	}
-	return best
-}
-
 // HasUsersStreamTemplate reports whether the user has prepared for a stream of this name,
 // as they must to give it shards or a lifecycle. The server's built-in templates do not count.
 func HasUsersStreamTemplate(ctx context.Context, client *cluster.Client, name string) (bool, error) {
-	templates, err := listTemplates(ctx, client)
-	own := ruling(templates, name)
-	return own.makesStreams() && own.Body.Meta["managed"] != true, err
+	templates, err := provision.ListTemplates(ctx, client)
+	if err != nil {
+		return false, fmt.Errorf("cannot tell whether the target has a template for the new data stream %s: %w", name, err)
+	}
+	own := templates.Ruling(name)
+	return own.MakesStreams() && !own.BuiltIn, nil
 }
-
-func (t *Template) makesStreams() bool { return t != nil && t.Body.DataStream != nil }
 
 // streamOptions is a template's data_stream without the defaults, which each release spells its own way.
 func streamOptions(options object, timestamp string, sameFlavor bool) object {
@@ -180,48 +154,82 @@ func streamOptions(options object, timestamp string, sameFlavor bool) object {
 }
 
 // planStream chooses the template of a new data stream: the target's own, the source's, or one made for it.
-func (m *Migration) planStream(ctx context.Context, s *Step, own *Template, templates []Template) {
-	d := s.Definition
+func (m *Migration) planStream(ctx context.Context, s *Step, own *provision.ListedTemplate, templates provision.Templates) error {
+	d := &s.Definition
 	for _, alias := range slices.Sorted(maps.Keys(d.Aliases)) {
 		s.note(fmt.Sprintf("the alias %s is left out: aliases of data streams are not copied", alias))
 	}
 	stream := *cmp.Or(d.Stream, &Stream{})
 	template := stream.Template
-	taken := template != nil && slices.ContainsFunc(templates, func(t Template) bool { return t.Name == template.Name })
-	if d.Name != s.Name || taken || (own != nil && template != nil && own.Body.Priority >= template.Body.Priority) {
+	if d.Stream != nil && template == nil && !own.MakesStreams() {
+		s.note("its template could not be read on the source, so one is made from its indices, without any lifecycle or aliases")
+	}
+	// What a mode implies cannot be spelled out in components that other templates may share.
+	if template != nil && (d.Name != s.Name || templates.Has(template.Name) || losesLogsMode(m.server, d.Settings) || own != nil && own.Priority >= template.Body.Priority) {
 		template, stream.Components = nil, nil
 	}
+	d.Settings, d.Mappings = m.portable(ctx, s, d.Settings, d.Mappings)
 	switch {
 	case !m.server.HasDataStreams():
 		s.Problems = append(s.Problems, fmt.Sprintf("it is a data stream, which this build of %v lacks", m.server))
 	case m.server.FixesTimestampField() && cmp.Or(stream.Timestamp, usualTimestamp) != usualTimestamp:
 		s.Problems = append(s.Problems, fmt.Sprintf("its timestamp field is %s, and %v takes only %s", stream.Timestamp, m.server, usualTimestamp))
-	case template == nil && own.makesStreams():
+	case template == nil && own.MakesStreams():
 		if stream.Template == nil || stream.Template.Name != own.Name {
 			s.note(fmt.Sprintf("it is a data stream by the target's template %s, whose settings and mappings win over the source's", own.Name))
 		}
-		return
+		return nil
 	}
 	if template == nil {
 		template = &Template{Name: s.Name, Body: TemplateBody{Patterns: []string{s.Name}, Priority: provision.DefaultPriority}}
 		template.Body.Template.Settings, template.Body.Template.Mappings = d.Settings, d.Mappings
 		if own != nil {
-			template.Body.Priority = max(provision.DefaultPriority, own.Body.Priority+1)
+			template.Body.Priority = max(provision.DefaultPriority, own.Priority+1)
+		}
+		if templates.Has(s.Name) {
+			s.Problems = append(s.Problems, "the target has an index template of its name that is not for it")
 		}
 	}
-	s.Ruling, s.template = "", m.portableTemplate(ctx, s, *template)
-	s.template.Body.DataStream = streamOptions(template.Body.DataStream, stream.Timestamp, m.Catalog.Flavor == m.server.Flavor)
-	for _, component := range stream.Components {
-		s.components = append(s.components, *m.portableTemplate(ctx, s, component))
+	for _, t := range append(slices.Clip(stream.Components), *template) {
+		portable, err := m.portableTemplate(ctx, s, t)
+		if err != nil {
+			return err
+		}
+		s.components = append(s.components, portable)
 	}
+	last := len(s.components) - 1
+	s.Ruling, s.template, s.components = "", &s.components[last], s.components[:last]
+	s.template.Body.DataStream = streamOptions(template.Body.DataStream, stream.Timestamp, m.Catalog.Flavor == m.server.Flavor)
+	// What keeps vectors whole is added to an index template by its own settings, and these may have come from elsewhere.
+	for _, name := range []string{cluster.KNNSetting, cluster.DerivedVectorsSetting, cluster.VectorsOutOfSourceSetting} {
+		if value, set := d.Settings[name]; set {
+			s.template.Body.Template.Settings[name] = value
+		}
+	}
+	if len(s.Problems) == 0 {
+		m.checkFit(ctx, s)
+	}
+	return nil
 }
 
-func (m *Migration) portableTemplate(ctx context.Context, s *Step, t Template) *Template {
+func (m *Migration) portableTemplate(ctx context.Context, s *Step, t Template) (Template, error) {
 	content := &t.Body.Template
-	content.Settings = m.portable(ctx, s, content.Settings)
+	content.Settings, content.Mappings = m.portable(ctx, s, content.Settings, content.Mappings)
+	content.Settings = content.Settings.withoutSpan()
 	if content.Lifecycle != nil && !m.server.HasStreamLifecycle() {
 		s.note(omission("the stream's lifecycle", string(encode(content.Lifecycle)), "the target has no such thing"))
 		content.Lifecycle = nil
 	}
-	return &t
+	content.Aliases = maps.Clone(content.Aliases)
+	for _, alias := range slices.Sorted(maps.Keys(content.Aliases)) {
+		holders, err := m.otherHolders(ctx, s, alias)
+		if err != nil {
+			return t, err
+		}
+		if len(holders) > 0 {
+			delete(content.Aliases, alias)
+			s.note(aliasInUse(alias, holders))
+		}
+	}
+	return t, nil
 }

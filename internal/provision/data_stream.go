@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 
 	"github.com/tidwall/gjson"
 
@@ -38,7 +39,7 @@ type Policy struct {
 // order: each takes effect only on what is created after it. Whatever can be
 // known to fail does so before anything is created.
 func (p *Provisioner) DataStream(ctx context.Context, name string, conf DataStream) error {
-	if err := checkName(name); err != nil {
+	if err := CheckName(name); err != nil {
 		return err
 	}
 	server, err := p.client.Server(ctx)
@@ -49,7 +50,13 @@ func (p *Provisioner) DataStream(ctx context.Context, name string, conf DataStre
 	if err := plan.survey(ctx); err != nil {
 		return err
 	}
-	if plan.followsOtherTemplate() {
+	switch {
+	case plan.hiddenStream && p.answersSearches(ctx, name):
+		p.warnHidden(stream(name))
+		return nil
+	case templateOf(plan.stream) == firstIndexPrefix+name:
+		return p.FinishStream(ctx, name)
+	case plan.followsOtherTemplate():
 		return nil // a new template would take the stream over at its next rollover
 	}
 	if err := plan.ensurePolicy(ctx); err != nil {
@@ -59,8 +66,13 @@ func (p *Provisioner) DataStream(ctx context.Context, name string, conf DataStre
 	if err != nil {
 		return err
 	}
-	if _, err := p.Template(ctx, plan.Template.Name, body); err != nil || plan.stream != nil {
+	if _, err = p.Template(ctx, plan.Template.Name, body); IsUnseen(err) && (plan.stream != nil || !conf.Defines()) {
+		p.warnHidden(template("index", plan.Template.Name, nil))
+	} else if err != nil {
 		return err
+	}
+	if plan.stream != nil {
+		return nil
 	}
 	if _, err := p.Stream(ctx, name); err != nil {
 		return err
@@ -68,6 +80,11 @@ func (p *Provisioner) DataStream(ctx context.Context, name string, conf DataStre
 	plan.stream, _ = p.read(ctx, stream(name)) // only to warn
 	plan.followsOtherTemplate()
 	return nil
+}
+
+// Defines reports whether d asks for more than a stream of any kind.
+func (d DataStream) Defines() bool {
+	return d.Policy != nil || !reflect.DeepEqual(d.Template, DefaultTemplate())
 }
 
 // forStream fills in the names and patterns that were left out.
@@ -94,7 +111,8 @@ type streamPlan struct {
 	server cluster.Server
 	name   string
 
-	stream []byte // as the server describes it; nil if it is missing or hidden
+	stream       []byte // as the server describes it; nil if it is missing or hidden
+	hiddenStream bool
 	// The remaining fields are set only with a policy.
 	lifecycle    cluster.Lifecycle
 	policy       resource
@@ -105,10 +123,10 @@ type streamPlan struct {
 // survey reads what exists, and fails on what cannot be had.
 func (s *streamPlan) survey(ctx context.Context) (err error) {
 	s.stream, err = s.p.read(ctx, stream(s.name))
-	switch {
+	switch s.hiddenStream = cluster.Forbidden(err); {
 	case cluster.LacksAPI(err):
 		return fmt.Errorf("data_stream: %v has no data streams: %w", s.server, err)
-	case err != nil && !cluster.Forbidden(err):
+	case err != nil && !s.hiddenStream:
 		return err
 	case err == nil && s.stream == nil:
 		if err := s.checkNameIsFree(ctx); err != nil {
@@ -188,7 +206,7 @@ func (s *streamPlan) checkTemplateFits(ctx context.Context) error {
 
 // followsOtherTemplate warns, and returns true, if the stream exists and is not ruled by our template.
 func (s *streamPlan) followsOtherTemplate() bool {
-	other := gjson.GetBytes(s.stream, "data_streams.0.template").Str
+	other := templateOf(s.stream)
 	if other == "" || other == s.Template.Name {
 		return false
 	}

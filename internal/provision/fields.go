@@ -15,8 +15,9 @@ func AddFields(ctx context.Context, client *cluster.Client, name, mappings strin
 		return err
 	}
 	// Why neither could be made, the second update will say. Another process may also have been quicker.
-	if _, err := client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: cluster.Path(name)}); cluster.TemplateWantsStream(err) {
-		_, _ = client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: stream(name).path})
+	p := New(client, func(string) {})
+	if _, err := p.Index(ctx, name, []byte(emptyObject)); cluster.TemplateWantsStream(err) {
+		_, _ = p.Stream(ctx, name)
 	}
 	_, err := client.Do(ctx, update)
 	return err

@@ -41,21 +41,46 @@ func (p *Provisioner) warnf(format string, args ...any) {
 // the name is taken by an index, an alias or a data stream.
 func (p *Provisioner) Index(ctx context.Context, name string, body []byte) (created bool, err error) {
 	if !IsDateMath(name) {
-		if err := checkName(name); err != nil {
+		if err := CheckName(name); err != nil {
 			return false, err
 		}
 	}
-	return p.ensure(ctx, resource{
-		kind: "index", name: name, path: cluster.Path(name), body: body,
+	return p.ensure(ctx, p.index(name, body))
+}
+
+// DatedIndex is Index through date math that now gives the name. The server
+// remembers the date math, and names the index's rollovers by it.
+func (p *Provisioner) DatedIndex(ctx context.Context, name, dateMath string, body []byte) (created bool, err error) {
+	r := p.index(name, body)
+	r.put = func(ctx context.Context, r resource) (cluster.Response, error) {
+		reply, err := p.putIndex(ctx, p.index(dateMath, body))
+		made := gjson.GetBytes(reply.Body, "index").Str
+		if err != nil || made == name {
+			return reply, err
+		}
+		// The date has changed this very moment.
+		if reply, err := p.client.Do(ctx, cluster.Request{Method: http.MethodDelete, Path: cluster.Path(made)}); err != nil {
+			return reply, err
+		}
+		return p.putIndex(ctx, r)
+	}
+	return p.ensure(ctx, r)
+}
+
+func (p *Provisioner) index(name string, body []byte) resource {
+	return resource{
+		kind: "index", name: name, path: cluster.Path(name), body: body, searchable: true, put: p.putIndex,
 		differences: func(found []byte) []string {
 			return definitionDifferences(gjson.ParseBytes(body), gjson.GetBytes(found, "@values|@reverse|0"))
 		},
-	})
+	}
 }
 
 // Template creates an index template from the body of its API.
 func (p *Provisioner) Template(ctx context.Context, name string, body []byte) (created bool, err error) {
-	return p.ensure(ctx, template("index", name, body))
+	r := template("index", name, body)
+	r.put = p.putTemplate
+	return p.ensure(ctx, r)
 }
 
 // ComponentTemplate creates a component template from the body of its API.
@@ -73,16 +98,8 @@ func template(sort, name string, body []byte) resource {
 	}
 }
 
-// Stream creates a data stream, for which a template must exist.
-func (p *Provisioner) Stream(ctx context.Context, name string) (created bool, err error) {
-	if err := checkName(name); err != nil {
-		return false, err
-	}
-	return p.ensure(ctx, stream(name))
-}
-
 func stream(name string) resource {
-	return resource{kind: "data stream", name: name, path: cluster.Path("_data_stream", name)}
+	return resource{kind: "data stream", name: name, path: cluster.Path("_data_stream", name), searchable: true}
 }
 
 // IsDateMath reports whether name is one such as <logs-{now/d}>, which means another index as time passes.
@@ -95,8 +112,8 @@ func IsInvalidName(err error) bool {
 	return errors.Is(err, errInvalidName) || cluster.InvalidIndexName(err)
 }
 
-// checkName refuses what the server would too, but only after reading it as a pattern, a list or an API.
-func checkName(name string) error {
+// CheckName refuses what the server would too, but only after reading it as a pattern, a list or an API.
+func CheckName(name string) error {
 	const forbidden, longest = `\/*?"<>|,#:`, 255
 	if name == "" || name == "." || name == ".." || len(name) > longest || name != strings.ToLower(name) ||
 		strings.ContainsAny(name, forbidden+" ") || strings.ContainsAny(name[:1], "_-+") {
@@ -113,6 +130,8 @@ type resource struct {
 	query       url.Values // of the PUT
 	body        []byte
 	differences func(found []byte) []string // nil if there is nothing to compare
+	searchable  bool
+	put         func(context.Context, resource) (cluster.Response, error) // nil to send the body as it is
 }
 
 func (r resource) String() string { return fmt.Sprintf("%s %q", r.kind, r.name) }
@@ -131,6 +150,12 @@ func (p *Provisioner) read(ctx context.Context, r resource) ([]byte, error) {
 	return reply.Body, nil
 }
 
+var errUnseen = errors.New("this user may neither see nor create it")
+
+// IsUnseen reports that something was not created, and may or may not exist.
+// A caller with no definition to deliver can leave it to the first write.
+func IsUnseen(err error) bool { return errors.Is(err, errUnseen) }
+
 // ensure is for a resource whose PUT never overwrites.
 func (p *Provisioner) ensure(ctx context.Context, r resource) (created bool, err error) {
 	found, readErr := p.read(ctx, r)
@@ -141,16 +166,28 @@ func (p *Provisioner) ensure(ctx context.Context, r resource) (created bool, err
 	if readErr != nil && !cluster.Forbidden(readErr) {
 		return false, readErr
 	}
-	created, err = p.create(ctx, r)
-	if readErr != nil && cluster.Forbidden(err) {
+	if readErr != nil && r.searchable && p.answersSearches(ctx, r.name) {
 		p.warnHidden(r)
 		return false, nil
+	}
+	created, err = p.create(ctx, r)
+	if readErr != nil && cluster.Forbidden(err) {
+		return false, fmt.Errorf("%w; it may exist, but %w: grant either", err, errUnseen)
 	}
 	return created, err
 }
 
+// answersSearches proves that a name exists to a user who may not read its definition.
+func (p *Provisioner) answersSearches(ctx context.Context, name string) bool {
+	indices, _ := p.client.Readable(ctx, name)
+	return len(indices) > 0
+}
+
 func (p *Provisioner) create(ctx context.Context, r resource) (created bool, err error) {
-	_, err = p.client.Do(ctx, cluster.Request{Method: http.MethodPut, Path: r.path, Query: r.query, Body: r.body})
+	if r.put == nil {
+		r.put = p.put
+	}
+	_, err = r.put(ctx, r)
 	if err == nil {
 		return true, nil
 	}
@@ -182,5 +219,5 @@ func (p *Provisioner) compare(r resource, found []byte) {
 }
 
 func (p *Provisioner) warnHidden(r resource) {
-	p.warnf("This user may not read the %v, so it is taken to exist", r)
+	p.warnf("This user may not read the %v, so it is not compared with the config", r)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -17,6 +18,7 @@ import (
 // bootstrap carries out `create_index` or `data_stream`. A nil *bootstrap does nothing.
 type bootstrap struct {
 	provisioner *provision.Provisioner
+	warn        func(string)
 	indexBody   []byte
 	stream      *provision.DataStream
 
@@ -42,6 +44,7 @@ func newBootstrap(conf *service.ParsedConfig, res *service.Resources, client *cl
 	}
 	return &bootstrap{
 		provisioner: provision.New(client, adapter.Warner(res)),
+		warn:        adapter.Warner(res),
 		indexBody:   indexBody,
 		stream:      stream,
 		ensured:     map[string]bool{},
@@ -67,10 +70,22 @@ func (b *bootstrap) ensure(ctx context.Context, name string) (err error) {
 			b.made[name] = true
 		}
 	}
+	if provision.IsUnseen(err) && !b.defines() {
+		b.warn(fmt.Sprintf("This user may neither see nor create %q, so the first write shows whether it exists", name))
+		err = nil
+	}
 	if err == nil && !provision.IsDateMath(name) {
 		b.ensured[name] = true
 	}
 	return err
+}
+
+// defines reports whether the block holds anything that would be lost if the first write created the target.
+func (b *bootstrap) defines() bool {
+	if b.stream != nil {
+		return b.stream.Defines()
+	}
+	return string(b.indexBody) != "{}"
 }
 
 // created reports whether ensure has made this index.

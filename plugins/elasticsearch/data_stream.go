@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -115,15 +114,15 @@ func readDataStream(conf *service.ParsedConfig) (*provision.DataStream, error) {
 	}
 	template, templateErr := readTemplate(conf)
 	policy, policyErr := readPolicy(conf.Namespace(fieldDataStream, "lifecycle"))
+	stream := &provision.DataStream{Template: template, Policy: policy}
 	// Benthos fills in the defaults of an absent block, too.
-	if !decided && templateErr == nil && policyErr == nil && policy == nil && reflect.DeepEqual(template, provision.DefaultTemplate()) {
+	if !decided && templateErr == nil && policyErr == nil && !stream.Defines() {
 		return nil, nil
 	}
 	fields.Lint(dataStreamRule, fieldDataStream)
 	if err := cmp.Or(fields.Err(), templateErr, policyErr); err != nil {
 		return nil, err
 	}
-	stream := &provision.DataStream{Template: template, Policy: policy}
 	return stream, fitPatterns(stream, fields.String("index"))
 }
 

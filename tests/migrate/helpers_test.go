@@ -23,10 +23,10 @@ func tempPath(t *testing.T, name string) string { return filepath.Join(t.TempDir
 // shop is an index that dynamic mapping would get wrong in every respect.
 const shop = `{
 	"settings": {"number_of_shards": 2, "number_of_replicas": 0, "sort.field": "rank", "max_result_window": 20000, "analysis": {
-		"filter": {"same": {"type": "synonym", "synonyms": ["sofa, couch"]}},
-		"analyzer": {"shop": {"tokenizer": "standard", "filter": ["lowercase", "same"]}}}},
+		"filter": {"dull": {"type": "stop", "stopwords": ["sofa"]}},
+		"analyzer": {"shop": {"tokenizer": "standard", "filter": ["lowercase", "dull"]}}}},
 	"mappings": {"dynamic": "strict", "_meta": {"build": 9007199254740993}, "_routing": {"required": true},
-		"properties": {"rank": {"type": "short"}, "name": {"type": "text", "analyzer": "shop"}, "price": {"type": "scaled_float", "scaling_factor": 100}}}`
+		"properties": {"rank": {"type": "short"}, "name": {"type": "text", "analyzer": "shop"}, "price": {"type": "half_float"}}}`
 
 func createShop(server *rig.Server, name, aliases string) {
 	server.Must("PUT", "/"+name, shop+`, "aliases": {`+aliases+`}}`)
@@ -38,7 +38,8 @@ func createShop(server *rig.Server, name, aliases string) {
 // definition is what the server says of an index, without what is its alone.
 func definition(server *rig.Server, index string) gjson.Result {
 	described := []byte(server.Must("GET", "/"+index, "").Get("@values|0").Raw)
-	for _, own := range []string{"uuid", "creation_date", "provided_name", "version"} {
+	// Elasticsearch 9 shows the last for an index of ours, which keeps its vectors. tests/versions checks that.
+	for _, own := range []string{"uuid", "creation_date", "provided_name", "version", "mapping"} {
 		described = rig.SetJSON(described, "settings.index."+own, "")
 	}
 	return gjson.ParseBytes(described)

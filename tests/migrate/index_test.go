@@ -43,6 +43,7 @@ func TestAnEmptySourceGivesATargetAndAnExistingOneIsKept(t *testing.T) {
 
 func TestPipelinesDoNotRunAgainAndWhatIsLeftOutIsNamed(t *testing.T) {
 	server := newServer(t)
+	server.NeedsModule("ingest-common")
 	mark, target := server.Name("mark"), server.Name("target")
 	server.Must("PUT", "/_ingest/pipeline/"+mark, `{"processors":[{"append":{"field":"marks","value":"x"}}]}`)
 	pipelines := `{"settings":{"number_of_replicas":0,"default_pipeline":"` + mark + `","final_pipeline":"` + mark + `"}}`
@@ -57,7 +58,8 @@ func TestPipelinesDoNotRunAgainAndWhatIsLeftOutIsNamed(t *testing.T) {
 	for _, text := range append(leftOut, "1 documents", target+": create an index") {
 		require.Contains(t, plan, text)
 	}
-	require.Empty(t, proxy.Requests(changes))
+	// With a checkpoint, the source is refreshed to see whether this user may.
+	require.Empty(t, proxy.Requests(func(r *rig.Request) bool { return changes(r) && r.Path != "/"+source+"/_refresh" }))
 
 	rig.Run(t, args...).Succeeded(leftOut...)
 	require.Equal(t, server.Sources(source), server.Sources(target))

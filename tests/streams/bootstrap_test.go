@@ -100,15 +100,23 @@ func TestUserWhoMayNotCreate(t *testing.T) {
 	server := rig.NewServer(t)
 	stream, index := newStream(server, ""), server.CreateIndex("plain", "")
 	tiers := `, data_stream: {lifecycle: {tiers: [{tier: hot, priority: 1}]}}`
+	mapped := `, create_index: {mappings: {properties: {event_id: {type: keyword}}}}`
+	searcher := rig.NewProxy(t, server.URL, rig.When(func(r *rig.Request) bool { return !rig.Endpoint("_field_caps")(r) }, onlyWrites))
 	reader := rig.NewProxy(t, server.URL, rig.When(isPut, rig.Status(403)))
 	writer := rig.NewProxy(t, server.URL, onlyWrites)
 
 	load(t, reader.URL, stream, events(0, 1), byID+", data_stream: {enabled: true}").Run(t).Succeeded()
-	load(t, writer.URL, stream, events(1, 2), byID+tiers).Run(t).Succeeded("taken to exist")
-	load(t, writer.URL, index, events(0, 1), byID+", create_index: {enabled: true}").Run(t).Succeeded("taken to exist")
+	load(t, searcher.URL, stream, events(1, 2), byID+tiers).Run(t).Succeeded("not compared with the config")
+	load(t, searcher.URL, index, events(0, 1), byID+mapped).Run(t).Succeeded("not compared with the config")
+	load(t, writer.URL, stream, events(2, 3), byID+", data_stream: {enabled: true}").Run(t).Succeeded("neither see nor create")
+	load(t, writer.URL, index, events(1, 2), byID+", create_index: {enabled: true}").Run(t).Succeeded("neither see nor create")
+	for _, block := range []string{tiers, mapped} { // which the first write would not deliver
+		load(t, writer.URL, server.Name("missing"), events(0, 1), byID+block).Run(t).Failed("neither see nor create")
+	}
 	load(t, reader.URL, server.Name("missing"), events(0, 1), "create_index: {enabled: true}").Run(t).Failed("cannot create the index", "403")
-	require.Equal(t, 2, server.Count(stream))
-	require.Equal(t, 1, server.Count(index))
+	require.Equal(t, 3, server.Count(stream))
+	require.Equal(t, 2, server.Count(index))
+	require.Equal(t, 404, server.Do("HEAD", "/"+server.Name("missing"), "").Status)
 }
 
 func TestStreamThatCannotBeHad(t *testing.T) {

@@ -1,0 +1,94 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/esferry/esferry/internal/cluster"
+)
+
+// rehearse is for a dry run. It asks about what a copy learns by creating its
+// targets, and adds it to their problems. A target that does not tell passes.
+func (m *Migration) rehearse(ctx context.Context) {
+	room := m.roomForShards(ctx)
+	for _, s := range m.Steps {
+		if s.Action == Use || s.mayExist || m.awaitsSource(s) {
+			continue
+		}
+		if shards := s.shards(); room >= 0 && shards > room {
+			s.Problems = append(s.Problems, fmt.Sprintf("it needs %d shards, and cluster.max_shards_per_node leaves room for %d", shards, room))
+		} else {
+			room -= shards
+		}
+		s.Problems = append(s.Problems, m.missingPrivileges(ctx, s)...)
+	}
+}
+
+func (s *Step) shards() int {
+	count := func(setting string) int {
+		n, _ := strconv.Atoi(cmp.Or(s.Definition.Settings.text(setting), "1"))
+		return n
+	}
+	return count("index.number_of_shards") * (1 + count("index.number_of_replicas"))
+}
+
+// roomForShards is negative if it is not known. That includes a cluster past
+// the limit, as one with frozen shards may be, which have a limit of their own.
+func (m *Migration) roomForShards(ctx context.Context) int {
+	if m.server.ManagesShards() {
+		return -1
+	}
+	const limit = "cluster.max_shards_per_node"
+	query := url.Values{"include_defaults": {"true"}, "filter_path": {"*." + limit}}
+	reply, _ := m.Target.Send(ctx, cluster.Request{Method: http.MethodGet, Path: "/_cluster/settings", Query: query})
+	perNode := gjson.GetBytes(reply.Body, "[transient."+limit+",persistent."+limit+",defaults."+limit+"].0").Int()
+	health := m.health(ctx)
+	if perNode == 0 || !health.Exists() {
+		return -1
+	}
+	used := health.Get("active_shards").Int() + health.Get("initializing_shards").Int() + health.Get("unassigned_shards").Int()
+	return int(perNode*health.Get("number_of_data_nodes").Int() - used)
+}
+
+// missingPrivileges asks Elasticsearch alone: OpenSearch has no such question.
+func (m *Migration) missingPrivileges(ctx context.Context, s *Step) (problems []string) {
+	if m.server.Flavor != cluster.Elasticsearch || !m.Target.User(ctx).Secured {
+		return nil
+	}
+	const byWrite, byCall, aliases, templates = "indices:admin/auto_create", "indices:admin/create", "indices:admin/aliases", "manage_index_templates"
+	creation := byCall
+	if s.Definition.Unknown {
+		creation = byWrite
+	} else if s.Action == CreateStream {
+		creation = "indices:admin/data_stream/create"
+	}
+	indices := []object{{"names": []string{s.Name}, "privileges": []string{creation}}}
+	if s.Action == CreateIndex && len(s.Definition.Aliases) > 0 {
+		indices = append(indices, object{"names": slices.AppendSeq([]string{s.Name}, maps.Keys(s.Definition.Aliases)), "privileges": []string{aliases}})
+	}
+	question := object{"index": indices}
+	if s.template != nil {
+		question["cluster"] = []string{templates}
+	}
+	reply, _ := m.Target.Send(ctx, cluster.Request{Method: http.MethodGet, Path: "/_security/user/_has_privileges", Body: encode(question)})
+	if gjson.GetBytes(reply.Body, "cluster."+templates).Type == gjson.False {
+		problems = append(problems, "this user lacks the cluster privilege "+templates)
+	}
+	for name, held := range gjson.GetBytes(reply.Body, "index").ForEach {
+		for action, privilege := range map[string]string{creation: "create_index", aliases: "manage"} {
+			if held.Map()[action].Type == gjson.False {
+				problems = append(problems, fmt.Sprintf("this user lacks the privilege %s on %s", privilege, name.Str))
+			}
+		}
+	}
+	slices.Sort(problems)
+	return problems
+}
