@@ -1,6 +1,7 @@
 package bulk
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -149,6 +150,10 @@ func (g *guard) review(answers []answer) error {
 
 // undoRepeats removes what went into a new backing index although an older one has its id.
 func (g *guard) undoRepeats(watch watch, answers []answer) error {
+	t := watch.target
+	if at := slices.IndexFunc(watch.positions, func(i int) bool { return answers[i].status == http.StatusCreated }); at >= 0 && watch.view == nil {
+		t.learn(answers[watch.positions[at]].StoredIndex)
+	}
 	var overtaken []int
 	for _, i := range watch.positions {
 		a := &answers[i]
@@ -157,7 +162,6 @@ func (g *guard) undoRepeats(watch watch, answers []answer) error {
 			overtaken = append(overtaken, i)
 		}
 	}
-	t := watch.target
 	t.mu.Lock()
 	// A view that was made while this request was under way may not have counted what it put into an earlier index.
 	if t.view != nil && t.view != watch.view {
@@ -170,6 +174,11 @@ func (g *guard) undoRepeats(watch watch, answers []answer) error {
 		return nil
 	}
 	view, _, err := g.writer.viewOf(t, time.Now())
+	if view == nil && err == nil { // to a user without the right, a server may say that the name stands for nothing
+		t.mu.Lock()
+		t.giveUp(g.writer, errors.New("the server does not list it for this user, who may lack the privilege read on it"))
+		t.mu.Unlock()
+	}
 	if view == nil || len(view.earlier()) == 0 {
 		return err
 	}

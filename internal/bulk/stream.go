@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -90,6 +89,7 @@ func (w *Writer) viewOf(t *target, since time.Time) (view *streamView, watched b
 	case w.mustStop(err):
 		t.outdated = true
 		return nil, false, err
+	case err != nil && !t.isStream: // the reply to the write will tell whether it matters
 	case err != nil:
 		t.giveUp(w, err)
 	default:
@@ -109,6 +109,17 @@ func (t *target) giveUp(w *Writer, cause error) {
 		w.conf.Warn(fmt.Sprintf("The data stream %q cannot be read, so a document that is sent again after a rollover will be stored twice: %v", t.name, cause))
 	}
 	t.view, t.final = nil, true
+}
+
+// learn takes in which index a write to t has reached, when the server would not say what t is.
+func (t *target) learn(storedIndex string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if cluster.IsBackingIndex(storedIndex) && storedIndex != t.name {
+		t.isStream = true
+	} else if !t.isStream && t.view == nil {
+		t.final = true
+	}
 }
 
 // resolve returns a view that is not measured yet, or nil if t is no data stream now.
@@ -147,7 +158,15 @@ func (w *Writer) measure(v *streamView) error {
 	if len(v.earlier()) == 0 {
 		return nil
 	}
-	v.unrefreshed = w.client.Refresh(w.ctx, v.name, true) != nil
+	// Told to skip what is closed, a server also skips a stream that the user may not refresh.
+	err := w.client.Refresh(w.ctx, v.name, false)
+	if cluster.IndexClosed(err) {
+		err = w.client.Refresh(w.ctx, v.name, true)
+	}
+	v.unrefreshed = err != nil
+	if hides, _ := w.client.HidesDocuments(w.ctx, v.name); hides && w.conf.Warn != nil { // the search below meets any failure
+		w.conf.Warn(fmt.Sprintf("Security hides some documents of the data stream %q from this user, so one of those that is sent again after a rollover will be stored twice", v.name))
+	}
 	found, err := w.search(v, cluster.Object{
 		"size":  0,
 		"query": cluster.Object{"terms": cluster.Object{"_index": v.earlier()}},
@@ -167,17 +186,22 @@ func (w *Writer) measure(v *streamView) error {
 
 // search returns a reply to which every shard has contributed.
 func (w *Writer) search(v *streamView, query cluster.Object) (found gjson.Result, err error) {
-	req := cluster.Request{
-		Method: http.MethodPost, Path: cluster.Path(v.name, "_search"),
-		Query: url.Values{"allow_partial_search_results": {"false"}, "ignore_unavailable": {"true"}},
-	}
-	if req.Body, err = json.Marshal(query); err != nil {
+	server, err := w.client.Server(w.ctx)
+	if err != nil {
 		return found, err
 	}
+	body, err := json.Marshal(query)
+	if err != nil {
+		return found, err
+	}
+	req := server.Search(v.name, url.Values{"ignore_unavailable": {"true"}}, body)
 	_, err = w.client.DoChecked(w.ctx, req, func(reply cluster.Response) error {
 		found = gjson.ParseBytes(reply.Body)
 		if !gjson.ValidBytes(reply.Body) || found.Get("timed_out").Bool() || found.Get("_shards.failed").Raw != "0" {
 			return cluster.Garbled(req, errors.New("not every shard has answered"))
+		}
+		if found.Get("_shards.total").Raw == "0" { // as it has a write index, it was skipped for want of the right
+			return server.Lacks(cluster.Read, []string{v.name})
 		}
 		if found.Get("hits.hits.#").Int() < min(found.Get("hits.total.value").Int(), gjson.GetBytes(req.Body, "size").Int()) {
 			return cluster.Garbled(req, errors.New("it has fewer hits than it counts"))
