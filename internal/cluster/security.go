@@ -98,7 +98,19 @@ func lacksSecurity(err error) bool {
 		says(err, "Security must be explicitly enabled") || says(err, "Security is not enabled")
 }
 
-// HidesDocuments reports the refusal to profile a search under document-level security.
-func HidesDocuments(err error) bool {
-	return says(err, "document level security") || says(err, "when DLS is activated")
+// HidesDocuments reports whether document-level security narrows the client's
+// searches of an expression. Both products then refuse to profile one.
+func (c *Client) HidesDocuments(ctx context.Context, expression string) (hides bool, err error) {
+	server, err := c.Server(ctx)
+	if err != nil || !c.User(ctx).Secured {
+		return false, err
+	}
+	err = c.Retry().Do(ctx, func() error {
+		_, err := c.Send(ctx, server.Search(expression, nil, []byte(`{"size":0,"profile":true,"query":{"match_none":{}}}`)))
+		if hides = says(err, "document level security") || says(err, "when DLS is activated"); hides {
+			return nil // whatever status it came with
+		}
+		return err
+	})
+	return hides, err
 }

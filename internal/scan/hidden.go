@@ -24,14 +24,14 @@ func (r *Reader) hiddenParts(ctx context.Context, readable []string, actual map[
 	if err != nil {
 		return hidden, err
 	}
-	anyFiltered, err := r.hidesDocuments(ctx, r.opts.Index)
+	anyFiltered, err := r.client.HidesDocuments(ctx, r.opts.Index)
 	if err != nil && !cluster.Withheld(err) { // the read itself says what there is to say
 		return hidden, err
 	}
 	for _, index := range slices.Sorted(slices.Values(readable)) {
 		var parts []string
 		if anyFiltered {
-			filtered, err := r.hidesDocuments(ctx, index)
+			filtered, err := r.client.HidesDocuments(ctx, index)
 			if filtered || cluster.Forbidden(err) { // as it is for a user who may search only an alias
 				parts = append(parts, "documents")
 			} else if err != nil && !cluster.IndexMissing(err) {
@@ -55,19 +55,6 @@ func (r *Reader) hiddenParts(ctx context.Context, readable []string, actual map[
 
 func hiddenError(index, parts string) error {
 	return fmt.Errorf("index %s cannot be read whole: security hides some of its %s from this user", index, parts)
-}
-
-// hidesDocuments asks for a profile, which both products refuse under document-level security.
-func (r *Reader) hidesDocuments(ctx context.Context, name string) (hides bool, err error) {
-	req := r.server.Search(name, nil, []byte(`{"size":0,"profile":true,"query":{"match_none":{}}}`))
-	err = r.client.Retry().Do(ctx, func() error {
-		_, err := r.client.Send(ctx, req)
-		if hides = cluster.HidesDocuments(err); hides {
-			return nil
-		}
-		return err
-	})
-	return hides, err
 }
 
 // grantsOn returns the grants that reach an index under any of its names. If
@@ -100,7 +87,8 @@ func (m mapping) lacksAnyOf(whole mapping, prefix string, wanted []string) bool 
 	for name, field := range whole.Properties {
 		own, shown := m.Properties[name]
 		isWanted := len(wanted) == 0 || slices.ContainsFunc(wanted, func(w string) bool { return mayOverlap(w, prefix+name) })
-		if isWanted && field.Type != "alias" && (!shown || own.lacksAnyOf(field, prefix+name+".", wanted)) {
+		// Elasticsearch shows a hidden field as an object if it has a multi-field that is not hidden.
+		if isWanted && field.Type != "alias" && (!shown || own.Type != field.Type && field.Type != "object" || own.lacksAnyOf(field, prefix+name+".", wanted)) {
 			return true
 		}
 	}

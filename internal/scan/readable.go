@@ -37,9 +37,11 @@ func (r *Reader) checkNamed(ctx context.Context) (readable []string, err error) 
 
 func isPattern(name string) bool { return strings.Contains(name, "*") || name == "_all" }
 
+const matchNone = `{"size":0,"query":{"match_none":{}}}`
+
 // trySearch gives a 403 also where the server answers that an index which the user may not search has no shards.
 func (r *Reader) trySearch(ctx context.Context, name string) error {
-	reply, err := r.client.Do(ctx, r.server.Search(name, nil, []byte(`{"size":0,"query":{"match_none":{}}}`)))
+	reply, err := r.client.Do(ctx, r.server.Search(name, nil, []byte(matchNone)))
 	if err == nil && gjson.GetBytes(reply.Body, "_shards.total").Raw == "0" {
 		return r.server.Lacks(cluster.Read, []string{name})
 	}

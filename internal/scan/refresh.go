@@ -29,7 +29,7 @@ func (r *Reader) refreshIfAllowed(ctx context.Context) error {
 	if refuse && !r.opts.AllowPartialSource && !r.opts.OwnView {
 		return fmt.Errorf("%w; %s", r.sight.Stale, acceptPartialSource)
 	}
-	r.opts.Warn(fmt.Sprintf("The index %v", r.sight.Stale))
+	r.opts.Warn(fmt.Sprintf("Reading on, although %v", r.sight.Stale))
 	return nil
 }
 

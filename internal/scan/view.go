@@ -72,7 +72,7 @@ func (r *Reader) checkSources(ctx context.Context) error {
 			// A user with no such right anywhere is meant only to search. One who has it on a part has a role that fell behind.
 			return fmt.Errorf("%w; %s", found.unchecked, acceptPartialSource)
 		case found.unchecked != nil:
-			r.sight.warning.Do(func() { r.opts.Warn(fmt.Sprintf("The source is read unchecked, as %v", found.unchecked)) })
+			r.sight.warning.Do(func() { r.opts.Warn(fmt.Sprintf("Reading on, although %v", found.unchecked)) })
 		}
 		return nil
 	})
