@@ -1,5 +1,7 @@
 package cluster
 
+import "regexp"
+
 // foreignTypes holds, for each flavor, the field types that only the other
 // has, and its own nearest type where there is one.
 var foreignTypes = map[Flavor]map[string]string{
@@ -19,3 +21,9 @@ func (s Server) LacksFieldType(name string) (nearest string, lacks bool) {
 	nearest, lacks = foreignTypes[s.Flavor][name]
 	return nearest, lacks
 }
+
+var nestingType = regexp.MustCompile(`"type"\s*:\s*"(?:nested|semantic_text)"`)
+
+// NestsDocuments reports whether mappings may have a field whose values are
+// stored as documents of their own, which a shard's statistics count.
+func NestsDocuments(mappings []byte) bool { return nestingType.Match(mappings) }

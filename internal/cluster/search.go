@@ -56,6 +56,9 @@ func (s Server) HasPIT() bool {
 	return s.AtLeast(Elasticsearch, 7, 12) || s.AtLeast(OpenSearch, 2, 4)
 }
 
+// HasScroll is false for Amazon's Serverless.
+func (s Server) HasScroll() bool { return !s.Serverless || s.Flavor == Elasticsearch }
+
 // OpenPIT is the request that opens a point in time on every shard, or fails.
 func (s Server) OpenPIT(index string, params url.Values) Request {
 	return s.Adapt(func(s Server) Request {
@@ -121,6 +124,13 @@ func (s Server) ShardTiebreaker() []json.RawMessage {
 // cuts that drop documents which lack the field.
 func (s Server) MustCountWhenSorting() bool { return s.Flavor == OpenSearch }
 
+// BreaksOnMissingDates reports whether a sort by a date fails where a document
+// lacks it and the field's format cannot print the year that stands in for it.
+// Such a sort needs a `format` of its own, which came with 7.13.
+func (s Server) BreaksOnMissingDates() bool {
+	return s.Flavor == Elasticsearch && s.Major == 7 && s.Minor >= 13
+}
+
 // ListsLongStrings reports whether _ignored names the fields in which a string was past ignore_above.
 func (s Server) ListsLongStrings() bool { return s.AtLeast(Elasticsearch, 8, 0) }
 
@@ -134,6 +144,22 @@ func OnShard(shard int, node string) string {
 		return "_shards:" + strconv.Itoa(shard)
 	}
 	return OnShard(shard, "") + "|_prefer_nodes:" + node
+}
+
+// Pinned turns a search that prefers a node into one that only this node may
+// answer. Otherwise the cluster itself would pass a page that has just killed
+// the node on to the next copy.
+func Pinned(req Request) (pinned Request, changed bool) {
+	shard, node, changed := strings.Cut(req.Query.Get("preference"), "|_prefer_nodes:")
+	if changed {
+		req.Query = maps.Clone(req.Query)
+		req.Query.Set("preference", shard+"|_only_nodes:"+node)
+	}
+	if req.forOldest != nil && changed {
+		oldest, _ := Pinned(*req.forOldest)
+		req.forOldest = &oldest
+	}
+	return req, changed
 }
 
 // OnPrimary is the preference for a copy of a shard that, once refreshed, shows

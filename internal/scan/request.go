@@ -92,40 +92,73 @@ func (r *Reader) fetch(ctx context.Context, req cluster.Request, size int) (repl
 	if size > 1 {
 		req.MaxReply = longestReply(r.opts.Concurrency)
 	}
-	response, err := r.send(ctx, req)
-	if err != nil {
+	pinned, isPinned := cluster.Pinned(req)
+	response, err := r.send(ctx, pinned)
+	if isPinned && cluster.CopyAbsent(err) {
+		response, err = r.send(ctx, req)
+	}
+	if len(r.sort) > 0 && cluster.SearchBroke(err) {
+		return reply{}, retry.Permanent(err)
+	} else if err != nil {
 		return reply{}, err
 	}
 	page, err := parseReply(response.Body, size)
 	if err != nil {
 		return page, cluster.Garbled(req, err)
 	}
+	r.unquoteDates(page.hits)
 	return page, page.incomplete(req)
 }
 
 // fetchRepeatable gets a page that can be asked for again, smaller if need be.
 func (r *Reader) fetchRepeatable(ctx context.Context, sizer *sizer, index string, params url.Values, body search) (page reply, err error) {
-	err = r.client.Retry().Do(ctx, func() error {
+	err = r.retryRefreshed(ctx, index, false, func() error {
 		for {
-			body.Size = sizer.size
+			asked := r.lifetime.get()
+			if body.Size = sizer.size; body.PIT != nil {
+				body.PIT.KeepAlive = timeValue(asked)
+			}
 			req := r.searchRequest(index, params, body)
 			page, err = r.fetch(ctx, req, body.Size)
+			smaller := r.shrinkAfter(ctx, sizer, err)
 			switch {
 			case err == nil && page.total < 0 && body.SearchAfter == nil:
 				return cluster.Garbled(req, errors.New("it has no total"))
 			case err == nil:
 				sizer.learn(page)
 				return nil
-			case cluster.ContextMissing(err) && body.PIT != nil, cluster.TooManyClauses(err):
+			case cluster.SnapshotLost(err) && body.PIT != nil, cluster.TooManyClauses(err):
 				return retry.Permanent(err) // whatever status it came with
-			case cluster.ContextMissing(err), cluster.ShardMoved(err):
+			case cluster.SnapshotLost(err):
 				return retry.Transient(err)
-			case !sizer.shrinkAfter(err) || retry.IsTransient(err):
+			case r.lifetime.shortenAfter(err, asked):
+			case !smaller || retry.IsTransient(err):
 				return err
 			}
 		}
 	})
 	return page, err
+}
+
+// retryRefreshed repeats an attempt to search index, which is empty for a point
+// in time. A replica that has become the primary may not show all writes until
+// it is refreshed. So that is done after any failure that a failover would
+// cause, and if late is set, also before the first attempt.
+func (r *Reader) retryRefreshed(ctx context.Context, index string, late bool, attempt func() error) error {
+	return r.client.Retry().Do(ctx, func() error {
+		if late && index != "" && r.server.ReplicasMayLag() && !r.opts.SkipRefresh && r.sight.Stale == nil {
+			if err := r.refresh(ctx, index, false); err != nil && !cannotRefresh(err) {
+				return err
+			}
+		}
+		err := attempt()
+		late = !cluster.Throttled(err)
+		return err
+	})
+}
+
+func cannotRefresh(err error) bool {
+	return cluster.Withheld(err) || errors.Is(err, cluster.ErrShardsFailed)
 }
 
 // release closes a context on the server, also when ctx has ended.
@@ -140,15 +173,7 @@ func (r *Reader) release(ctx context.Context, req cluster.Request) {
 	})
 	if err != nil && !cluster.NotFound(err) {
 		r.leftOpen.Do(func() {
-			r.opts.Warn(fmt.Sprintf("A search context could not be closed, and will expire within %v: %v", r.opts.KeepAlive, err))
+			r.opts.Warn(fmt.Sprintf("A search context could not be closed, and will expire within %v: %v", r.lifetime.get(), err))
 		})
 	}
-}
-
-// keepAlive is Options.KeepAlive in the API's notation, which has one unit.
-func (r *Reader) keepAlive() string {
-	if r.opts.KeepAlive%time.Minute == 0 {
-		return fmt.Sprintf("%dm", r.opts.KeepAlive/time.Minute)
-	}
-	return fmt.Sprintf("%ds", (r.opts.KeepAlive+time.Second-1)/time.Second)
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -27,6 +28,8 @@ type Reader struct {
 	opts   Options
 	query  json.RawMessage
 	sort   []json.RawMessage
+	// quotedDates are the places in sort of the dates that come back as strings.
+	quotedDates []int
 
 	// What Open found.
 	layout   []concreteIndex // nil where one cursor must read all shards
@@ -34,6 +37,9 @@ type Reader struct {
 	answered bool // the sample is the whole result
 	sizer    sizer
 	total    int64
+	shards   int64  // how many a search covers
+	census   census // nil where it cannot be had, or is of no use
+	planned  time.Time
 	changes  *changeReader // nil for a snapshot
 
 	pace       *pace.Limit
@@ -42,6 +48,8 @@ type Reader struct {
 	fetched    chan fetched
 	offered    atomic.Bool
 	pitRefused atomic.Bool
+	scrolls    atomic.Int32 // how many are open
+	lifetime   *lifetime
 
 	sight    sight
 	leftOpen sync.Once // it is worth one warning
@@ -59,7 +67,9 @@ func newReader(ctx context.Context, client *cluster.Client, opts Options) (*Read
 		requests: semaphore.NewWeighted(int64(opts.Concurrency)),
 		turns:    semaphore.NewWeighted(int64(opts.Concurrency)),
 		fetched:  make(chan fetched),
+		lifetime: &lifetime{},
 	}
+	r.lifetime.nanoseconds.Store(int64(opts.KeepAlive))
 	r.query, _ = parseQuery(opts.Query) // Check has seen both
 	r.sort, _ = parseSort(opts.Sort)
 	var err error
@@ -81,8 +91,13 @@ func Count(ctx context.Context, client *cluster.Client, opts Options) (int64, er
 	if err := r.refreshIfAllowed(ctx); err != nil {
 		return 0, r.explain(err)
 	}
-	page, err := r.fetchRepeatable(ctx, &sizer{}, r.opts.Index, url.Values{"allow_no_indices": {"false"}}, search{Query: r.query, Count: true})
-	return page.total, r.explain(err)
+	count, err := r.count(ctx, r.query)
+	return count, r.explain(err)
+}
+
+func (r *Reader) count(ctx context.Context, query json.RawMessage) (int64, error) {
+	page, err := r.fetchRepeatable(ctx, &sizer{}, r.opts.Index, url.Values{"allow_no_indices": {"false"}}, search{Query: query, Count: true})
+	return page.total, err
 }
 
 // Open checks the index, the query and the credentials, and plans the read.
@@ -102,6 +117,7 @@ func Open(ctx context.Context, client *cluster.Client, opts Options) (*Reader, e
 	if err != nil {
 		return nil, r.explain(err)
 	}
+	r.planned = time.Now()
 	return r, nil
 }
 
@@ -115,6 +131,7 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 	// None is cut short, as the mapping explains a refused search better than the server does.
 	var group errgroup.Group
 	var pruned error
+	var visible int64
 	group.Go(func() error {
 		pruned = r.checkSources(ctx)
 		return nil
@@ -128,16 +145,19 @@ func (r *Reader) planSnapshot(ctx context.Context) error {
 		}
 		return err
 	})
-	group.Go(func() error {
-		if err := r.refreshIfAllowed(ctx); err != nil {
-			return err
+	group.Go(func() (err error) {
+		if err = r.refreshIfAllowed(ctx); err == nil {
+			visible, err = r.sampleWithCensus(ctx)
 		}
-		return r.takeSample(ctx)
+		return err
 	})
 	if err := group.Wait(); pruned != nil || err != nil {
 		return cmp.Or(pruned, err)
 	}
-	if countShards(r.layout) != r.sample.shards.Get("total").Int() {
+	if err := r.checkVisible(ctx, visible); err != nil {
+		return err
+	}
+	if countShards(r.layout) != r.shards {
 		r.layout = nil // the list is not of what a search covers
 	}
 	r.answered = r.opts.Pagination == Auto && int64(len(r.sample.hits)) == r.total
@@ -165,6 +185,7 @@ func (r *Reader) takeSample(ctx context.Context) (err error) {
 			r.opts.Warn(fmt.Sprintf("A pattern in %q matches no index yet: waiting for one to appear", r.opts.Index))
 		}
 	}
+	r.shards = r.sample.shards.Get("total").Int()
 	if r.total = r.sample.total; limited {
 		r.total = min(r.total, int64(r.opts.Limit))
 	}
@@ -188,5 +209,5 @@ func (r *Reader) explain(err error) error {
 	if cluster.IndexMissing(err) {
 		return fmt.Errorf("the index %q is not on %v; check its name, and that each pattern matches something: %w", r.opts.Index, r.client, err)
 	}
-	return err
+	return r.explainSort(err)
 }

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -17,6 +20,23 @@ import (
 // ErrCannotSort marks a read that failed because of its sort, and that could
 // succeed without it. Open may return it, and so may Run, after some pages.
 var ErrCannotSort = errors.New("the server cannot sort this way")
+
+// explainSort marks the failures that the sort may have caused.
+func (r *Reader) explainSort(err error) error {
+	switch {
+	case len(r.sort) == 0 || cluster.IndexClosed(err):
+	case cluster.SearchBroke(err):
+		return fmt.Errorf("%w; sort by another field, or give documents that lack this one a value with `missing`: %w", ErrCannotSort, err)
+	case cluster.StatusOf(err) == http.StatusBadRequest:
+		return refusedWithSort{err}
+	}
+	return err
+}
+
+// refusedWithSort keeps the server's words, as the query may be at fault just as well.
+type refusedWithSort struct{ error }
+
+func (e refusedWithSort) Unwrap() []error { return []error{e.error, ErrCannotSort} }
 
 // parseSort returns one key for each field. As the API does, it also takes a
 // key with no list around it, and several fields in one object.
@@ -42,59 +62,86 @@ func parseSort(text json.RawMessage) (keys []json.RawMessage, err error) {
 	return keys, nil
 }
 
-// placeMissingDates has a missing date_nanos sort as the epoch where it would
-// sort as the lowest number. That is no date in nanoseconds, and OpenSearch 3.5
-// never answers a search in which a shard's last hit has it.
+// placeMissingDates changes the keys on which a server would stumble over a document that lacks a date.
 func (r *Reader) placeMissingDates(ctx context.Context) error {
 	for i, key := range r.sort {
-		for field, options := range gjson.ParseBytes(key).ForEach {
-			if field.Str == "" || field.Str == "_score" || !missingIsLowest(options) { // a bare name has no member
-				continue
-			}
-			nanos, err := r.sortsAsNanos(ctx, field.Str, options)
-			if err != nil {
-				return err
-			}
-			if nanos {
-				r.sort[i] = encode(map[string]any{field.Str: missingAsEpoch(options)})
-			}
+		field, options := splitSortKey(key)
+		lowest, unprintable := missingIsLowest(options), r.server.BreaksOnMissingDates() && options["format"] == nil
+		if slices.Contains([]string{"_score", "_doc", "_script", "_geo_distance"}, field) || !lowest && !unprintable {
+			continue
 		}
+		types, err := r.sortTypes(ctx, field, options)
+		switch {
+		case err != nil:
+			return err
+		case lowest && types["date_nanos"]:
+			// The lowest number is no date in nanoseconds, and OpenSearch 3.5
+			// never answers a search in which a shard's last hit has it.
+			options["missing"] = json.RawMessage("0")
+		case unprintable && types["date"] && len(types) == 1:
+			options["format"], r.quotedDates = json.RawMessage(`"epoch_millis"`), append(r.quotedDates, i)
+		default:
+			continue
+		}
+		r.sort[i] = encode(map[string]sortOptions{field: options})
 	}
 	return nil
 }
 
-// missingIsLowest takes a key's options, or its order alone.
-func missingIsLowest(options gjson.Result) bool {
-	missing := options.Get("missing")
-	if strings.EqualFold(options.Str, "desc") || strings.EqualFold(options.Get("order").Str, "desc") {
-		return !missing.Exists() || missing.Str == "_last"
+// unquoteDates gives dates the sort values that they would have without a format. Only those are taken as search_after.
+func (r *Reader) unquoteDates(hits []Hit) {
+	for _, place := range r.quotedDates {
+		for i := range hits {
+			if value := gjson.GetBytes(hits[i].Sort, strconv.Itoa(place)); value.Type == gjson.String {
+				hits[i].Sort = slices.Concat(hits[i].Sort[:value.Index], []byte(value.Str), hits[i].Sort[value.Index+len(value.Raw):])
+			}
+		}
 	}
-	return missing.Str == "_first"
 }
 
-func missingAsEpoch(options gjson.Result) map[string]json.RawMessage {
-	var changed map[string]json.RawMessage
-	if json.Unmarshal([]byte(options.Raw), &changed) != nil {
-		changed = map[string]json.RawMessage{"order": json.RawMessage(options.Raw)}
+type sortOptions map[string]json.RawMessage
+
+func (o sortOptions) text(name string) string { return gjson.ParseBytes(o[name]).Str }
+
+// splitSortKey takes a bare name, a name with its order, or a name with options.
+func splitSortKey(key json.RawMessage) (field string, options sortOptions) {
+	parsed := gjson.ParseBytes(key)
+	if !parsed.IsObject() {
+		return parsed.Str, sortOptions{}
 	}
-	changed["missing"] = json.RawMessage("0")
-	return changed
+	for name, value := range parsed.ForEach {
+		if field = name.Str; json.Unmarshal([]byte(value.Raw), &options) != nil || options == nil {
+			options = sortOptions{"order": json.RawMessage(value.Raw)}
+		}
+	}
+	return field, options
 }
 
-func (r *Reader) sortsAsNanos(ctx context.Context, field string, options gjson.Result) (bool, error) {
-	const nanos = "date_nanos"
-	if cast := options.Get("numeric_type"); cast.Exists() {
-		return cast.Str == nanos, nil
+func missingIsLowest(options sortOptions) bool {
+	if strings.EqualFold(options.text("order"), "desc") {
+		return options["missing"] == nil || options.text("missing") == "_last"
 	}
-	if options.Get("unmapped_type").Str == nanos {
-		return true, nil
+	return options.text("missing") == "_first"
+}
+
+// sortTypes are the types as which the indices sort a field, as far as the user may know.
+func (r *Reader) sortTypes(ctx context.Context, field string, options sortOptions) (map[string]bool, error) {
+	if cast := options.text("numeric_type"); cast != "" {
+		return map[string]bool{cast: true}, nil
 	}
 	var capabilities struct {
 		Fields map[string]map[string]json.RawMessage
 	}
 	err := r.get(ctx, cluster.Path(r.opts.Index, "_field_caps"), url.Values{"fields": {field}}, &capabilities)
-	if cluster.Withheld(err) {
-		return false, nil
+	if err != nil && !cluster.Withheld(err) {
+		return nil, err
 	}
-	return capabilities.Fields[field][nanos] != nil, err
+	types := map[string]bool{}
+	for name := range capabilities.Fields[field] {
+		types[name] = true
+	}
+	if unmapped := options.text("unmapped_type"); unmapped != "" {
+		types[unmapped] = true
+	}
+	return types, nil
 }

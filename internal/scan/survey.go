@@ -49,6 +49,7 @@ type copyStats struct {
 		Newest  int64 `json:"max_seq_no"`
 		Settled int64 `json:"global_checkpoint"`
 	} `json:"seq_no"`
+	Docs   *struct{ Count int64 }
 	Commit struct {
 		UserData struct {
 			History string `json:"history_uuid"`
@@ -59,7 +60,7 @@ type copyStats struct {
 	} `json:"retention_leases"`
 }
 
-const statsPaths = "indices.*.uuid,indices.*.shards.*.routing,indices.*.shards.*.seq_no," +
+const statsPaths = "indices.*.uuid,indices.*.shards.*.routing,indices.*.shards.*.seq_no,indices.*.shards.*.docs.count," +
 	"indices.*.shards.*.commit.user_data.history_uuid,indices.*.shards.*.retention_leases.primary_term"
 
 // errUnreported is for a shard that is being created, deleted or recovered, or has lost its node.
@@ -71,13 +72,18 @@ func unreported(shard string) error {
 
 // fetchStats makes one attempt.
 func (c *changeReader) fetchStats(ctx context.Context, index string) (map[string]indexStats, error) {
+	stats, err := c.shardStats(ctx, index)
+	return stats, c.unsupported(err, cluster.Monitor)
+}
+
+func (r *Reader) shardStats(ctx context.Context, index string) (map[string]indexStats, error) {
 	req := cluster.Request{Method: http.MethodGet, Path: cluster.Path(index, "_stats", "docs"), Query: url.Values{"level": {"shards"}, "filter_path": {statsPaths}}}
-	response, err := c.send(ctx, req)
+	response, err := r.send(ctx, req)
 	if cluster.BlockedOnPurpose(err) {
 		err = retry.Permanent(err)
 	}
 	if err != nil {
-		return nil, c.unsupported(err, cluster.Monitor)
+		return nil, err
 	}
 	var stats struct{ Indices map[string]indexStats }
 	if err := json.Unmarshal(response.Body, &stats); err != nil {

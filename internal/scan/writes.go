@@ -44,7 +44,7 @@ func (c *changeReader) readWrites(ctx context.Context, shard shardState) error {
 		if dense && sizer.size > stretchPage {
 			stretch := r
 			stretch.end = min(r.after+c.stretchPages()*int64(sizer.size), shard.settled)
-			if page, fetched, err = c.fetchStretch(ctx, stretch); fetched {
+			if page, fetched, err = c.fetchStretch(ctx, stretch, &sizer); fetched {
 				r = stretch
 			}
 		}
@@ -114,7 +114,7 @@ func (c *changeReader) fetchSorted(ctx context.Context, r seqRange, sizer *sizer
 // A merge or an update between two requests can spoil that order. A range
 // below the global checkpoint only ever loses documents, so it is whole if
 // there are as many different ones as were counted at first.
-func (c *changeReader) fetchStretch(ctx context.Context, r seqRange) (all reply, whole bool, err error) {
+func (c *changeReader) fetchStretch(ctx context.Context, r seqRange, shardSizer *sizer) (all reply, whole bool, err error) {
 	body := c.searchIn(r)
 	body.Sort = slices.Concat(cluster.SortKeys("_doc"), c.orderBy("_seq_no"))
 	sizer := c.sizerFrom(stretchPage, stretchPage)
@@ -122,6 +122,10 @@ func (c *changeReader) fetchStretch(ctx context.Context, r seqRange) (all reply,
 		page, err := c.fetchRepeatable(ctx, &sizer, r.shard.index, r.shard.params(), body)
 		if err != nil {
 			return all, false, err
+		}
+		if sizer.lost > 0 { // the documents of that page may be anywhere in the range
+			shardSizer.afterLoss(sizer.lost, r.end-r.after)
+			return all, false, nil
 		}
 		if first {
 			all.total, all.hits = page.total, make([]Hit, 0, r.end-r.after)

@@ -51,13 +51,13 @@ func TestAShortPageIsNotTheEnd(t *testing.T) {
 	f.requireAll(f.read("batch_size: 10"))
 	f.requireAll(f.read("batch_size: 10", "checkpoint: {file: checkpoint}"))
 
-	// A scroll has moved past what was left out.
+	// A scroll has moved past what was left out, and finds it when it starts again.
 	f.proxy.Use(rig.When(rig.IsScroll, rig.Nth(1, rig.ShortPage(6))))
-	f.read("batch_size: 10", "pagination: scroll").Failed("would skip or repeat")
+	f.requireAll(f.read("batch_size: 10", "pagination: scroll").Succeeded("Restarting"))
 }
 
 func TestMoreHitsThanTheTotalFailTheRun(t *testing.T) {
-	f := newFixture(t, 1, 50, rig.When(rig.IsSearch, rig.Rewrite(func(r *rig.Reply) { r.Set("hits.total", `{"value":25,"relation":"eq"}`) })))
+	f := newFixture(t, 1, 50, rig.When(rig.IsSearch, rig.After(1, rig.Rewrite(func(r *rig.Reply) { r.Set("hits.total", `{"value":25,"relation":"eq"}`) }))))
 	f.read("batch_size: 10").Failed("counted 25 documents, but returned 30")
 }
 
@@ -93,7 +93,14 @@ func TestAnExpiredContextIsRestartedOnlyWhereNothingIsSkipped(t *testing.T) {
 			result := f.read("batch_size: 10", "pagination: "+pagination)
 			f.requireAll(result.Succeeded("Restarting", "skipping the 20 documents"))
 
-			f.proxy.Use(rig.When(isLaterPage, rig.Nth(2, f.expire(func() { f.Must("DELETE", "/"+f.index+"/_doc/3?refresh=true", "") }))))
+			deleting := func(id string) rig.Rule {
+				return rig.When(isLaterPage, rig.Nth(2, f.expire(func() { f.Must("DELETE", "/"+f.index+"/_doc/"+id+"?refresh=true", "") })))
+			}
+			f.proxy.Use(deleting("3"))
+			f.requireAll(f.read("batch_size: 10", "pagination: "+pagination))
+
+			// Without the statistics, a deleted document cannot be told from an index that was made anew.
+			f.proxy.Use(deleting("4"), forbid(rig.Endpoint("_stats")))
 			f.read("batch_size: 10", "pagination: "+pagination).Failed("would skip or repeat", "checkpoint")
 			require.Zero(t, f.OpenContexts(f.index))
 		})
@@ -106,7 +113,11 @@ func TestWritesDuringAReadDoNotChangeIt(t *testing.T) {
 	f.proxy.Use(rig.When(isLaterPage, gate.Hold))
 	process := f.command(f.index, "batch_size: 5", "concurrency: 7").Start(t)
 	process.WaitUntil("every shard's second page", func() bool { return gate.Arrived() == 6 })
-	f.Must("POST", "/"+f.index+"/_delete_by_query?refresh=true", `{"query":{"range":{"n":{"gte":60}}}}`)
+	var deletes strings.Builder
+	for _, doc := range f.docs[60:] {
+		fmt.Fprintf(&deletes, "{\"delete\":{\"_id\":%q}}\n", doc.ID)
+	}
+	f.Bulk(f.index, deletes.String())
 	f.Load(f.index, rig.Doc{ID: "0", Source: `{"n":-1}`}, rig.Doc{ID: "new", Source: `{"n":-2}`})
 	gate.Open()
 	f.requireAll(process.Wait())

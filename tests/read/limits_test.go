@@ -48,7 +48,7 @@ func TestASmallResultTakesOneSearchAndNoContext(t *testing.T) {
 	f := newFixture(t, 3, 10)
 	f.requireAll(f.read())
 	require.Len(t, f.proxy.Requests(rig.IsSearch), 1)
-	require.Len(t, f.proxy.Requests(rig.Any), 6)
+	require.Len(t, f.proxy.Requests(rig.Any), 7)
 }
 
 func TestOpenContextsAreCapped(t *testing.T) {
@@ -91,6 +91,7 @@ func TestMemoryIsBoundedUnderASlowOutputAndDocumentsThatGrow(t *testing.T) {
 
 	// The proxy presents the one shard many times, which makes more data than may be in memory.
 	f.proxy.Use(
+		forbid(rig.Endpoint("_stats")), // which would give the trick away
 		rig.When(rig.Endpoint("_search_shards"), rig.Rewrite(func(r *rig.Reply) {
 			r.Set("shards", "["+strings.Repeat(r.Get("shards.0").Raw+",", copies-1)+r.Get("shards.0").Raw+"]")
 		})),
@@ -100,8 +101,7 @@ func TestMemoryIsBoundedUnderASlowOutputAndDocumentsThatGrow(t *testing.T) {
 	)
 	var output slowCounter
 	command := f.command(index, "concurrency: 2")
-	command.Stdout = &output
-	result := command.Run(t).Succeeded()
+	command.Stdout, command.MaxMemory = &output, 256<<20
+	command.Run(t).Succeeded()
 	require.Equal(t, copies*size, output.bytes)
-	require.Less(t, result.PeakMemory, int64(256<<20))
 }
