@@ -33,6 +33,15 @@ func (s *Server) NeedsElasticsearch(feature string) {
 	}
 }
 
+// RunsLifecycles reports whether the server has ISM or ILM, as none that the tests install does.
+func (s *Server) RunsLifecycles() bool {
+	s.t.Helper()
+	if s.IsOpenSearch() {
+		return s.Do("GET", "/_plugins/_ism/policies", "").Status != 400
+	}
+	return s.Do("GET", "/_ilm/policy", "").OK()
+}
+
 // HasModule reports whether the server has a module whose name holds this
 // word, such as "painless", "ingest-common", "analysis-common" or "reindex".
 func (s *Server) HasModule(word string) bool {

@@ -53,8 +53,8 @@ func TestTheCommandOfTheComposeFile(t *testing.T) {
 	mount := strings.Split(service.Volumes[0], ":")
 	outside := strings.NewReplacer("0.0.0.0:4195", address, mount[1], rig.Path(filepath.Join("deploy", mount[0])))
 	args := []string{"run"}
-	if server := rig.NewServer(t); server.IsOpenSearch() && server.Do("GET", "/_plugins/_ism/policies", "").Status == 400 {
-		args = append(args, "--set=output.elasticsearch.data_stream.lifecycle.tiers=[]") // it has no ISM
+	if !rig.NewServer(t).RunsLifecycles() {
+		args = append(args, "--set=output.elasticsearch.data_stream.lifecycle.tiers=[]")
 	}
 	for _, arg := range service.Command[1:] {
 		args = append(args, outside.Replace(arg))
