@@ -123,7 +123,7 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 		return err
 	}
 	if p.source.kind == fileEndpoint && p.target.kind == indexEndpoint {
-		adapter.Job(stream.Resources()).ExpectIndex()
+		adapter.Announced(stream.Resources()).ExpectIndex()
 	}
 	escort.Files = p.files
 	adapter.SetEscort(stream.Resources(), escort)

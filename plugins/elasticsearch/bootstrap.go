@@ -36,7 +36,7 @@ func newBootstrap(conf *service.ParsedConfig, res *service.Resources, client *cl
 	case indexBody != nil && stream != nil:
 		return nil, errors.New("set create_index or data_stream, not both: a stream's settings and mappings go in data_stream.template")
 	}
-	if shape := adapter.Job(res).Shape(); shape != nil && stream != nil {
+	if shape := adapter.Announced(res).Shape(); shape != nil && stream != nil {
 		var err error
 		if stream.Template, err = stream.Template.Over(shape.Settings, shape.Mappings); err != nil {
 			return nil, err
