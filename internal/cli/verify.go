@@ -29,7 +29,7 @@ The exit code is 0 only if there is none, or if --repair has mended them all.
   esferry verify 'https://old:9200/logs-*' https://new:9200 --repair
   esferry verify orders.jsonl.zst http://localhost:9200/orders`
 
-func verifyCommand(env *service.Environment) *cli.Command {
+func verifyCommand(*service.Environment) *cli.Command {
 	return &cli.Command{
 		Name:            "verify",
 		Usage:           "Compare two indices or dumps, and mend the target",
@@ -44,13 +44,14 @@ func verifyCommand(env *service.Environment) *cli.Command {
 			&cli.UintFlag{Name: "rate", Usage: "at most `N` documents a second for each server", DefaultText: "no limit"},
 			&cli.BoolFlag{Name: "repair", Usage: "make the target equal to the source, deletions included", DisableDefaultText: true},
 			&cli.UintFlag{Name: "max-deletes", Usage: "let --repair delete up to `N` documents", DefaultText: "a tenth of the target"},
-			&cli.BoolFlag{Name: "allow-partial-source", Usage: "accept an index whose mapping prunes _source", DisableDefaultText: true},
+			&cli.UintFlag{Name: "max-overwrites", Usage: "let --repair overwrite up to `N` documents", DefaultText: "a tenth of the target"},
+			&cli.BoolFlag{Name: "allow-partial-source", Usage: "compare a side of which a pruned _source or the user's privileges hide a part", DisableDefaultText: true},
 		}, source.flags(), target.flags()),
-		Action: func(c *cli.Context) error { return runVerify(c, env) },
+		Action: runVerify,
 	}
 }
 
-func runVerify(c *cli.Context, env *service.Environment) error {
+func runVerify(c *cli.Context) error {
 	from, to, err := endpoints(c)
 	if err != nil {
 		return err
@@ -86,14 +87,14 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 			return err
 		}
 	}
-	if comparison.Source, err = verifySide(c, from, false); err != nil {
+	if comparison.Source, err = verifySide(c, from, catalog, false); err != nil {
 		return err
 	}
-	if comparison.Target, err = verifySide(c, to, c.Bool("repair")); err != nil {
+	if comparison.Target, err = verifySide(c, to, describeTarget(to), c.Bool("repair")); err != nil {
 		return err
 	}
 
-	lacking, err := compare(c.Context, comparison)
+	err = compare(c.Context, comparison)
 	switch counts := comparison.Counts; {
 	case err != nil:
 		return err
@@ -103,7 +104,7 @@ func runVerify(c *cli.Context, env *service.Environment) error {
 	case !c.Bool("repair"):
 		return fmt.Errorf("not equal: %v", counts)
 	}
-	return repair(c, env, comparison, to, lacking)
+	return repair(c, comparison)
 }
 
 func namesSeveral(e endpoint) bool {
@@ -113,11 +114,11 @@ func namesSeveral(e endpoint) bool {
 // describeSource also refuses a dump that is cut short: what it has lost must not pass for what the target has too much.
 func describeSource(c *cli.Context, from endpoint) (migrate.Catalog, error) {
 	if from.kind == fileEndpoint {
-		dumps, err := format.NewReader([]string{from.text}, format.Auto)
-		if err != nil {
-			return migrate.Catalog{}, err
+		catalog, err := describeDumps(from.text)
+		if err == nil {
+			err = checkWholeDump(c, from.text, catalog)
 		}
-		return migrate.DescribeFiles(dumps)
+		return catalog, err
 	}
 	if !c.Bool("prefix-ids") {
 		return migrate.Catalog{}, nil
@@ -128,6 +129,22 @@ func describeSource(c *cli.Context, from endpoint) (migrate.Catalog, error) {
 	}
 	defer client.Close()
 	return migrate.Describe(c.Context, client, from.index)
+}
+
+// describeTarget goes on without a manifest that does not fit its dump, as the differences will tell why.
+func describeTarget(to endpoint) (catalog migrate.Catalog) {
+	if to.kind == fileEndpoint {
+		catalog, _ = describeDumps(to.text)
+	}
+	return catalog
+}
+
+func describeDumps(path string) (migrate.Catalog, error) {
+	dumps, err := format.NewReader([]string{path}, format.Auto)
+	if err != nil {
+		return migrate.Catalog{}, err
+	}
+	return migrate.DescribeFiles(dumps)
 }
 
 // withoutSystemIndices narrows an endpoint's pattern as copy does.
@@ -157,13 +174,15 @@ func checkVerifyFlags(c *cli.Context, from, to endpoint) error {
 		return errors.New("--prefix-ids needs one index or a dump as the target")
 	case c.IsSet("max-deletes") && !c.Bool("repair"):
 		return errors.New("--max-deletes needs --repair")
+	case c.IsSet("max-overwrites") && !c.Bool("repair"):
+		return errors.New("--max-overwrites needs --repair")
 	}
 	return nil
 }
 
-func verifySide(c *cli.Context, e endpoint, versions bool) (verify.Side, error) {
+func verifySide(c *cli.Context, e endpoint, catalog migrate.Catalog, versions bool) (verify.Side, error) {
 	if e.kind == fileEndpoint {
-		return verify.File{Path: e.text}, nil
+		return verify.File{Path: e.text, Catalog: catalog}, nil
 	}
 	options := scan.Options{
 		Index:              e.index,
@@ -179,33 +198,27 @@ func verifySide(c *cli.Context, e endpoint, versions bool) (verify.Side, error) 
 		}
 	}
 	client, err := dial(e.connection)
-	return verify.Index{Client: client, Options: options}, err
+	return verify.Index{Client: client, Options: options, ForRepair: c.Bool("repair")}, err
 }
 
-// compare prints the differences, and returns the source's indices of which the target lacks documents.
-func compare(ctx context.Context, comparison *verify.Comparison) (lacking map[string]bool, err error) {
+// compare prints the differences.
+func compare(ctx context.Context, comparison *verify.Comparison) error {
 	if err := takeOverStop(); err != nil {
-		return nil, err
+		return err
 	}
 	stopProgress := stderr.showProgress(comparison)
-	err = comparison.Read(ctx)
+	err := comparison.Read(ctx)
 	stopProgress()
 	if ctx.Err() != nil {
-		return nil, fmt.Errorf("%w: %s", job.ErrInterrupted, comparison.Summary())
+		return fmt.Errorf("%w: %s", job.ErrInterrupted, comparison.Summary())
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	out, lacking := bufio.NewWriter(os.Stdout), map[string]bool{}
+	out := bufio.NewWriter(os.Stdout)
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
-	err = comparison.Differences(ctx, func(difference verify.Difference) error {
-		if difference.Kind == verify.Missing {
-			lacking[difference.Index] = true
-		}
-		return lines.Encode(difference)
-	})
-	if err != nil {
-		return nil, err
+	if err := comparison.Differences(ctx, func(difference verify.Difference) error { return lines.Encode(difference) }); err != nil {
+		return err
 	}
-	return lacking, out.Flush()
+	return out.Flush()
 }

@@ -1,53 +1,83 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
+	"time"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
-	"github.com/esferry/esferry/internal/adapter"
-	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/cluster"
+	"github.com/esferry/esferry/internal/job"
+	"github.com/esferry/esferry/internal/migrate"
 	"github.com/esferry/esferry/internal/verify"
 )
 
-// repair sends a comparison's changes through the elasticsearch output.
-func repair(c *cli.Context, env *service.Environment, comparison *verify.Comparison, to endpoint, lacking map[string]bool) error {
-	counts := comparison.Counts
-	allowed, limit := counts.Target/10, "a tenth of the target"
-	if c.IsSet("max-deletes") {
-		allowed, limit = int64(c.Uint("max-deletes")), "--max-deletes"
+func repair(c *cli.Context, comparison *verify.Comparison) error {
+	counts, started, j := comparison.Counts, time.Now(), job.New()
+	plan, err := comparison.PlanRepair(c.Context)
+	if err == nil {
+		err = checkRepairLimits(c, plan)
 	}
-	if counts.Extra > allowed {
-		return fmt.Errorf("not equal: %v\nesferry: nothing was changed, as the repair would delete %d documents, more than %s. "+
-			"If SOURCE and TARGET are the right way round, add --max-deletes %[2]d", counts, counts.Extra, limit)
+	if err == nil && comparison.ByName {
+		err = requireIndices(c.Context, comparison.Target.(verify.Index).Client, plan.Lacking)
 	}
-	if comparison.ByName {
-		if err := requireIndices(c.Context, comparison.Target.(verify.Index).Client, lacking); err != nil {
-			return err
-		}
-	}
-	stderr.printf("repairing: %v", counts)
-
-	const inputName = "repairs"
-	env = env.Clone()
-	spec := service.NewConfigSpec().Field(service.NewObjectField("").Default(map[string]any{}))
-	err := env.RegisterBatchInput(inputName, spec, func(_ *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-		return adapter.NewInput(res, repairSource{comparison, to.index}, adapter.Finite), nil
-	})
-	if err != nil {
+	if c.Context.Err() != nil {
+		return withCounts(job.ErrInterrupted, j)
+	} else if err != nil {
 		return err
 	}
-	output := section{"index": "${! @" + adapter.MetaIndex + " }", "pipeline": cluster.NoPipeline, "refresh": "at_end"}
-	with(output, "rate", c.Uint("rate"))
-	return runPipeline(env, section{
-		"input":  section{inputName: section{}},
-		"output": section{"elasticsearch": component(to.connection, output)},
-	}, true)
+
+	stderr.printf("repairing: %v", counts)
+	stopProgress := stderr.showProgress(j)
+	err = plan.Run(c.Context, &j.Counts)
+	stopProgress()
+	if err != nil && c.Context.Err() != nil {
+		err = job.ErrInterrupted
+	}
+	if err != nil {
+		return withCounts(err, j)
+	}
+	stderr.printf("%s in %v", j.Summary(), time.Since(started).Round(time.Millisecond))
+	return nil
+}
+
+// checkWholeDump refuses a repair from a dump that is known to lack what its indices held.
+func checkWholeDump(c *cli.Context, path string, catalog migrate.Catalog) error {
+	if !c.Bool("repair") {
+		return nil
+	}
+	if catalog.Partial != "" {
+		return verify.Unrepairable(fmt.Errorf("%s is a dump of a part: %s", path, catalog.Partial))
+	}
+	return nil
+}
+
+// checkRepairLimits is the guard against swapped arguments, and against restrictions of which no server tells.
+func checkRepairLimits(c *cli.Context, plan *verify.Repair) error {
+	var excesses, flags []string
+	for _, limit := range []struct {
+		verb      string
+		documents int64
+	}{{"delete", plan.Deletes}, {"overwrite", plan.Overwrites}} {
+		flag := "max-" + limit.verb + "s"
+		allowed, named := plan.Counts.Target/10, "a tenth of the target"
+		if c.IsSet(flag) {
+			allowed, named = int64(c.Uint(flag)), "--"+flag
+		}
+		if limit.documents > allowed {
+			excesses = append(excesses, fmt.Sprintf("%s %d documents, more than %s", limit.verb, limit.documents, named))
+			flags = append(flags, fmt.Sprintf("--%s %d", flag, limit.documents))
+		}
+	}
+	if excesses == nil {
+		return nil
+	}
+	return fmt.Errorf("not equal: %v\nesferry: nothing was changed, as the repair would %s. "+
+		"If SOURCE and TARGET are the right way round, and this user sees all of the source, add %s",
+		plan.Counts, strings.Join(excesses, ", and "), strings.Join(flags, " "))
 }
 
 // requireIndices refuses to leave the creation of an index to dynamic mapping.
@@ -62,34 +92,4 @@ func requireIndices(ctx context.Context, client *cluster.Client, indices map[str
 		}
 	}
 	return nil
-}
-
-type repairSource struct {
-	comparison *verify.Comparison
-	index      string // where a missing document goes, unless its change says
-}
-
-func (repairSource) Open(context.Context) error { return nil }
-func (repairSource) Close() error               { return nil }
-
-func (s repairSource) Run(ctx context.Context, emit func(adapter.Batch) error) error {
-	return s.comparison.Repairs(ctx, func(changes []verify.Change) error {
-		batch := make(service.MessageBatch, len(changes))
-		for i, change := range changes {
-			msg := service.NewMessage(change.Body)
-			msg.MetaSet(adapter.MetaIndex, cmp.Or(change.Index, s.index))
-			msg.MetaSet(adapter.MetaID, change.ID)
-			msg.MetaSet(adapter.MetaRouting, change.Routing)
-			if change.Body == nil {
-				msg.MetaSet(adapter.MetaAction, string(bulk.Delete))
-			}
-			// A document that has changed since it was compared is left alone. A data
-			// stream takes a replacement only in this form.
-			if change.PrimaryTerm > 0 {
-				msg.MetaSet(adapter.MetaOptions, fmt.Sprintf(`{"if_seq_no":%d,"if_primary_term":%d}`, change.SeqNo, change.PrimaryTerm))
-			}
-			batch[i] = msg
-		}
-		return emit(adapter.Batch{Messages: batch})
-	})
 }

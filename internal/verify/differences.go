@@ -1,8 +1,10 @@
 package verify
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -25,23 +27,22 @@ type Difference struct {
 	Index   string `json:"index,omitempty"` // the source's, or for an extra document the target's
 	ID      string `json:"id"`
 	Routing string `json:"routing,omitempty"`
-	In      string `json:"in,omitempty"` // what is different: "routing" or "content"
+	// Series is the time and the dimensions, by which a time series index tells its documents apart.
+	Series json.RawMessage `json:"series,omitempty"`
+	In     string          `json:"in,omitempty"` // what is different: "routing" or "content"
 
 	source, target *entry // nil where that side lacks it
 	// surplus marks an extra document whose id the source does have: a double in the target.
 	surplus bool
+	// shared says that the source has several documents with this id.
+	shared bool
 }
 
 // Differences visits each difference after Read, and fills Counts.
 func (c *Comparison) Differences(ctx context.Context, visit func(Difference) error) error {
 	c.Counts = Counts{}
 	return c.pile.eachPart(func(part []byte) error {
-		var entries []*entry
-		for len(part) > 0 {
-			var encoded []byte
-			encoded, part = cutBytes(part)
-			entries = append(entries, new(decodeEntry(encoded)))
-		}
+		entries := decodeEntries(part)
 		slices.SortStableFunc(entries, c.compareKeys)
 		for len(entries) > 0 {
 			same := 1
@@ -60,7 +61,7 @@ func (c *Comparison) Differences(ctx context.Context, visit func(Difference) err
 }
 
 func (c *Comparison) compareKeys(a, b *entry) int {
-	if order := strings.Compare(a.id, b.id); order != 0 || !c.ByName {
+	if order := strings.Compare(a.key(), b.key()); order != 0 || !c.ByName {
 		return order
 	}
 	return strings.Compare(cluster.StreamOrIndex(a.index), cluster.StreamOrIndex(b.index))
@@ -75,10 +76,18 @@ func (c *Comparison) pair(entries []*entry) (differences []Difference) {
 		if e.place != inSource {
 			side = &targets
 		}
-		// The last line of a dump wins.
-		*side = append(slices.DeleteFunc(*side, func(earlier *entry) bool { return earlier.index == e.index && earlier.routing == e.routing }), e)
+		*side = append(slices.DeleteFunc(*side, e.replaces), e)
 	}
-	hasSource := len(sources) > 0
+	hasSource, shared := len(sources) > 0, len(sources) > 1
+	// Read could not leave these out, as their ids may put a document and its copy in different shares.
+	if first := entries[0]; first.series != "" {
+		if hasSource {
+			first = sources[0]
+		}
+		if !c.Partition.Holds(cmp.Or(first.id, first.series)) {
+			return nil
+		}
+	}
 	if !hasSource {
 		targets = slices.DeleteFunc(targets, func(target *entry) bool { return target.place == outsideAlias })
 	}
@@ -102,7 +111,9 @@ func (c *Comparison) pair(entries []*entry) (differences []Difference) {
 	}
 	for _, source := range sources {
 		c.Counts.Missing++
-		differences = append(differences, newDifference(Missing, source, nil))
+		missing := newDifference(Missing, source, nil)
+		missing.shared = shared
+		differences = append(differences, missing)
 	}
 	for _, target := range targets {
 		c.Counts.Extra++
@@ -113,11 +124,17 @@ func (c *Comparison) pair(entries []*entry) (differences []Difference) {
 	return differences
 }
 
+// replaces reports whether e is a later line of a dump for the same document.
+func (e *entry) replaces(earlier *entry) bool {
+	return earlier.index == e.index && earlier.id == e.id && earlier.routing == e.routing &&
+		(e.id != "" || bytes.Equal(earlier.prints, e.prints))
+}
+
 func differsIn(source, target *entry) string {
 	switch {
-	case source.routing != target.routing:
+	case source.routing != target.routing && source.series == "":
 		return "routing"
-	case source.digest != target.digest:
+	case !samePrint(source.printFor(target), target.printFor(source)):
 		return "content"
 	}
 	return ""
@@ -125,7 +142,7 @@ func differsIn(source, target *entry) string {
 
 func newDifference(kind Kind, source, target *entry) Difference {
 	named := cmp.Or(source, target)
-	difference := Difference{Kind: kind, Index: named.index, ID: named.id, Routing: named.routing, source: source, target: target}
+	difference := Difference{Kind: kind, Index: named.index, ID: named.id, Routing: named.routing, Series: json.RawMessage(named.series), source: source, target: target}
 	if kind == Different {
 		difference.In = differsIn(source, target)
 	}

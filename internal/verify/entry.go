@@ -1,11 +1,18 @@
 package verify
 
-import "encoding/binary"
+import (
+	"cmp"
+	"encoding/binary"
+)
 
 // entry is what is kept of a document for the comparison.
 type entry struct {
+	// series is its time and dimensions, where a time series index is on either side. Ids then mean nothing.
+	series             string
 	id, index, routing string
-	digest             uint64 // of the content
+	// prints stand for the content. There is one for each form on the other side, each after its length.
+	prints []byte
+	form   int64 // the position of its index's form among those on its own side
 	// number is a file's count of records up to this one, or an index's _seq_no.
 	number, primaryTerm int64
 	place               place
@@ -20,30 +27,67 @@ const (
 	outsideAlias // in the target, where the filter of the source's alias does not match it
 )
 
-// appendTo puts the id first, where the pile looks for it.
-func (e *entry) appendTo(dst []byte) []byte {
-	for _, text := range []string{e.id, e.index, e.routing} {
-		dst = append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+// key is what a document has in common with its copy.
+func (e *entry) key() string { return cmp.Or(e.series, e.id) }
+
+// printFor is the content as it is to be compared with a document of the other side.
+func (e *entry) printFor(other *entry) (found []byte) {
+	rest := e.prints
+	for range other.form + 1 {
+		found, rest = cutBytes(rest)
 	}
-	dst = binary.LittleEndian.AppendUint64(dst, e.digest)
-	dst = binary.AppendVarint(binary.AppendVarint(dst, e.number), e.primaryTerm)
+	return found
+}
+
+func (e *entry) appendTo(dst []byte) []byte {
+	for _, text := range []string{e.series, e.id, e.index, e.routing} {
+		dst = appendBytes(dst, text)
+	}
+	dst = appendBytes(dst, e.prints)
+	for _, number := range []int64{e.form, e.number, e.primaryTerm} {
+		dst = binary.AppendVarint(dst, number)
+	}
 	return append(dst, byte(e.place))
 }
 
-func decodeEntry(encoded []byte) (e entry) {
-	for _, text := range []*string{&e.id, &e.index, &e.routing} {
+// encodedKey is the key of an entry that has not been decoded.
+func encodedKey(encoded []byte) []byte {
+	key, rest := cutBytes(encoded)
+	if len(key) == 0 {
+		key, _ = cutBytes(rest)
+	}
+	return key
+}
+
+// decodeEntries gives entries that share memory with part.
+func decodeEntries(part []byte) (entries []*entry) {
+	for len(part) > 0 {
+		var encoded []byte
+		encoded, part = cutBytes(part)
+		entries = append(entries, decodeEntry(encoded))
+	}
+	return entries
+}
+
+func decodeEntry(encoded []byte) *entry {
+	e := &entry{}
+	for _, text := range []*string{&e.series, &e.id, &e.index, &e.routing} {
 		var field []byte
 		field, encoded = cutBytes(encoded)
 		*text = string(field)
 	}
-	e.digest, encoded = binary.LittleEndian.Uint64(encoded), encoded[8:]
-	for _, number := range []*int64{&e.number, &e.primaryTerm} {
+	e.prints, encoded = cutBytes(encoded)
+	for _, number := range []*int64{&e.form, &e.number, &e.primaryTerm} {
 		var length int
 		*number, length = binary.Varint(encoded)
 		encoded = encoded[length:]
 	}
 	e.place = place(encoded[0])
 	return e
+}
+
+func appendBytes[T string | []byte](dst []byte, field T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
 // cutBytes splits off bytes that stand after their length.

@@ -14,12 +14,12 @@ import (
 const (
 	pileBytes = 16 << 20
 	fanOut    = 64
-	// maxDepth ends the splitting of a part that is all one id, which no hash divides.
+	// maxDepth ends the splitting of a part that is all one key, which no hash divides.
 	maxDepth = 5
 )
 
 // pile holds any number of entries in bounded memory. Past its limit it deals
-// them into temporary files by id, so that each file can be compared alone.
+// them into temporary files by key, so that each file can be compared alone.
 type pile struct {
 	limit, depth int
 	seed         maphash.Seed
@@ -32,7 +32,7 @@ func newPile(limit, depth int) *pile {
 }
 
 func (p *pile) add(encoded []byte) error {
-	p.memory = append(binary.AppendUvarint(p.memory, uint64(len(encoded))), encoded...)
+	p.memory = appendBytes(p.memory, encoded)
 	if len(p.memory) > p.limit && p.depth < maxDepth {
 		return p.spill()
 	}
@@ -53,8 +53,7 @@ func (p *pile) spill() error {
 	}
 	for rest := p.memory; len(rest) > 0; {
 		encoded, after := cutBytes(rest)
-		id, _ := cutBytes(encoded)
-		_, _ = writers[maphash.Bytes(p.seed, id)%fanOut].Write(rest[:len(rest)-len(after)]) // Flush reports it
+		_, _ = writers[maphash.Bytes(p.seed, encodedKey(encoded))%fanOut].Write(rest[:len(rest)-len(after)]) // Flush reports it
 		rest = after
 	}
 	p.memory = p.memory[:0]
@@ -66,7 +65,7 @@ func (p *pile) spill() error {
 }
 
 // eachPart calls visit with entries in the order in which they were added.
-// All those with one id come in one call. It may be called more than once.
+// All those with one key come in one call. It may be called more than once.
 func (p *pile) eachPart(visit func(entries []byte) error) error {
 	if p.files == nil {
 		return visit(p.memory)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/migrate"
+	"github.com/esferry/esferry/internal/rebuilt"
 	"github.com/esferry/esferry/internal/scan"
 )
 
@@ -23,9 +25,12 @@ type document struct {
 type Side interface {
 	// read gives every document in scope, or fails. It adds to total where that is known.
 	read(ctx context.Context, total func(int64), visit func([]document) error) error
-	// fetch gives at least the documents with these ids, as they are now.
-	fetch(ctx context.Context, ids []string, visit func([]document) error) error
-	// fetchSize is how many ids one fetch should take.
+	// describe says how each index keeps its documents, as far as that is known.
+	describe(ctx context.Context) (map[string]rebuilt.Index, error)
+	// with is a side that has at least the documents with these ids, or all if there are
+	// none. It has no query: a document that has only stopped matching must not be deleted.
+	with(ids []string) Side
+	// fetchSize is how many ids one call of with should take.
 	fetchSize() int
 }
 
@@ -33,10 +38,12 @@ type Side interface {
 type Index struct {
 	Client  *cluster.Client
 	Options scan.Options
+	// ForRepair refuses any view that is in doubt, whatever Options accept.
+	ForRepair bool
 }
 
 func (x Index) read(ctx context.Context, total func(int64), visit func([]document) error) error {
-	reader, err := scan.Open(ctx, x.Client, x.Options)
+	reader, err := x.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,19 +61,56 @@ func (x Index) read(ctx context.Context, total func(int64), visit func([]documen
 	})
 }
 
-// fetch leaves the query out: a document that has only stopped matching it must not be deleted.
-func (x Index) fetch(ctx context.Context, ids []string, visit func([]document) error) (err error) {
-	if x.Options.Query, err = json.Marshal(map[string]map[string][]string{"ids": {"values": ids}}); err != nil {
-		return err
+func (x Index) open(ctx context.Context) (*scan.Reader, error) {
+	accepted := x.Options.AllowPartialSource
+	x.Options.AllowPartialSource = accepted || x.ForRepair // whose refusal must not advise that
+	reader, err := scan.Open(ctx, x.Client, x.Options)
+	if err != nil {
+		return nil, err
 	}
-	return x.read(ctx, func(int64) {}, visit)
+	switch view := reader.View(); {
+	case x.ForRepair && view.Doubt() != nil:
+		return nil, Unrepairable(view.Doubt())
+	case !accepted && view.Stale != nil:
+		return nil, fmt.Errorf("%w; to compare what is searchable now, add --allow-partial-source", view.Stale)
+	}
+	return reader, nil
 }
 
-func (Index) fetchSize() int { return 10_000 }
+// Unrepairable is the refusal of a repair for a side that may show less than it holds.
+func Unrepairable(cause error) error {
+	return fmt.Errorf("%w\nesferry: a repair needs a whole view of both sides, whatever the flags, as it would destroy what it cannot see", cause)
+}
+
+func (x Index) describe(ctx context.Context) (map[string]rebuilt.Index, error) {
+	if cluster.NamesRemote(x.Options.Index) { // a server describes no index of another cluster
+		return nil, nil
+	}
+	indices, err := rebuilt.Describe(ctx, x.Client, x.Options.Index)
+	if cluster.Withheld(err) || cluster.IndexMissing(err) { // the read itself says what there is to say
+		return nil, nil
+	}
+	return indices, err
+}
+
+func (x Index) with(ids []string) Side {
+	if x.Options.Query = nil; ids != nil {
+		x.Options.Query, _ = json.Marshal(map[string]map[string][]string{"ids": {"values": ids}}) // strings cannot fail
+	}
+	return x
+}
+
+const idsPerSearch = 10_000
+
+func (Index) fetchSize() int { return idsPerSearch }
+
+var errNoDump = errors.New("is not a dump: only whole documents with ids can be compared")
 
 // File is a side in dump files.
 type File struct {
 	Path string
+	// Catalog is what the manifests say of the indices that the documents came from.
+	Catalog migrate.Catalog
 }
 
 func (f File) read(ctx context.Context, _ func(int64), visit func([]document) error) error {
@@ -90,14 +134,16 @@ func (f File) read(ctx context.Context, _ func(int64), visit func([]document) er
 			switch number++; {
 			case record.Err != nil:
 				return record.Err
-			case record.ID == "" || (record.Action != "" && record.Action != "index" && record.Action != "create"):
-				return fmt.Errorf("%s is not a dump: only whole documents with ids can be compared", batch.Path)
+			case record.Action != "" && record.Action != "index" && record.Action != "create":
+				return fmt.Errorf("%s %w", batch.Path, errNoDump)
 			default:
 				body := format.Unlifted(record.Body, record.Lifted, record.ID)
 				documents = append(documents, document{entry{id: record.ID, index: record.Index, routing: record.Routing, number: number}, body})
 			}
 		}
-		if err := visit(documents); err != nil {
+		if err := visit(documents); errors.Is(err, errNoDump) {
+			return fmt.Errorf("%s %w", batch.Path, err)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -135,9 +181,15 @@ func readAhead(ctx context.Context, reader *format.Reader) (next func() (format.
 	}
 }
 
-func (f File) fetch(ctx context.Context, _ []string, visit func([]document) error) error {
-	return f.read(ctx, nil, visit)
+func (f File) describe(context.Context) (map[string]rebuilt.Index, error) {
+	indices := map[string]rebuilt.Index{}
+	for _, d := range f.Catalog.Definitions {
+		indices[d.Name] = rebuilt.IndexOf(d.Storage(), d.Settings, d.Mappings)
+	}
+	return indices, nil
 }
+
+func (f File) with([]string) Side { return f }
 
 // fetchSize is large, as each fetch reads the whole file.
 func (File) fetchSize() int { return 100_000 }

@@ -1,19 +1,19 @@
 // Package verify compares two sets of documents by id, routing and content,
-// in bounded memory, and works out the writes that would make them equal.
+// in bounded memory, and makes the target equal to the source.
 package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/tidwall/pretty"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/esferry/esferry/internal/rebuilt"
 	"github.com/esferry/esferry/internal/scan"
 )
 
@@ -30,6 +30,12 @@ type Comparison struct {
 
 	// Counts are complete once Differences has returned.
 	Counts Counts
+
+	only    map[string]bool             // if not nil, the ids that count
+	indices [2]map[string]rebuilt.Index // of the source and of the target
+	versus  map[string]*versus          // by the name under which indices are paired
+	origins map[string]bool             // the indices and streams of the source
+	seed    maphash.Seed
 
 	read, total atomic.Int64
 	mu          sync.Mutex // guards pile while both sides are read
@@ -51,25 +57,41 @@ func (c *Comparison) Read(ctx context.Context) error {
 	if c.pile == nil {
 		c.pile = newPile(pileBytes, 0)
 	}
-	inside, outside, err := c.splitTarget(ctx)
-	if err != nil {
-		return fmt.Errorf("reading the source: %w", err)
-	}
-	seed := maphash.MakeSeed()
-	group, ctx := errgroup.WithContext(ctx)
-	read := func(name string, side Side, at place) {
-		group.Go(func() error {
-			if err := c.readSide(ctx, side, at, seed); err != nil {
-				return fmt.Errorf("reading the %s: %w", name, err)
-			}
-			return nil
+	var inside, outside Side
+	var planning errgroup.Group
+	planning.Go(func() (err error) {
+		inside, outside, err = c.splitTarget(ctx)
+		return inSource.explain(err)
+	})
+	for at, side := range []Side{inSource: c.Source, inTarget: c.Target} {
+		planning.Go(func() (err error) {
+			c.indices[at], err = side.describe(ctx)
+			return place(at).explain(err)
 		})
 	}
-	read("source", c.Source, inSource)
-	if read("target", inside, inTarget); outside != nil {
-		read("target", outside, outsideAlias)
+	if err := planning.Wait(); err != nil {
+		return err
+	}
+	c.matchIndices()
+	c.seed = maphash.MakeSeed()
+
+	group, ctx := errgroup.WithContext(ctx)
+	for at, side := range []Side{inSource: c.Source, inTarget: inside, outsideAlias: outside} {
+		if side != nil {
+			group.Go(func() error { return place(at).explain(c.readSide(ctx, side, place(at))) })
+		}
 	}
 	return group.Wait()
+}
+
+func (p place) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case p == inSource:
+		return fmt.Errorf("reading the source: %w", err)
+	}
+	return fmt.Errorf("reading the target: %w", err)
 }
 
 // splitTarget sets apart what a source alias's filter would hide, which must not
@@ -82,48 +104,71 @@ func (c *Comparison) splitTarget(ctx context.Context) (inside, outside Side, err
 	}
 	within, beyond := target, target
 	within.Options.Query, beyond.Options.Query, err = scan.SplitByAliases(ctx, source.Client, source.Options.Index, target.Options.Query)
+	if errors.Is(err, scan.ErrFilterUnknown) {
+		if source.ForRepair {
+			return nil, nil, Unrepairable(err)
+		}
+		err = nil // what the filter hides is then listed as extra
+	}
 	if within.Options.Query == nil {
 		return target, nil, err
 	}
 	return within, beyond, nil
 }
 
-func (c *Comparison) readSide(ctx context.Context, side Side, at place, seed maphash.Seed) error {
-	var scratch []byte
+func (c *Comparison) readSide(ctx context.Context, side Side, at place) error {
+	var encoded, one []byte
+	printer := printer{seed: c.seed}
 	return side.read(ctx, func(total int64) { c.total.Add(total) }, func(documents []document) error {
 		c.read.Add(int64(len(documents)))
-		if at == inSource {
-			c.addPrefixes(documents)
-		}
-		documents = slices.DeleteFunc(documents, func(d document) bool { return !c.Partition.Holds(c.withoutPrefix(d.id)) })
-		for i := range documents {
-			scratch = pretty.UglyInPlace(append(scratch[:0], documents[i].body...))
-			documents[i].digest, documents[i].place = maphash.Bytes(seed, scratch), at
-		}
+		encoded = encoded[:0]
+		err := c.identify(documents, at, func(doc *document, v *versus) {
+			if doc.series == "" && (!c.Partition.Holds(c.withoutPrefix(doc.id)) || c.only != nil && !c.only[doc.id]) {
+				return
+			}
+			printer.fill(doc, v)
+			one = doc.appendTo(one[:0])
+			encoded = appendBytes(encoded, one)
+		})
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		for i := range documents {
-			scratch = documents[i].appendTo(scratch[:0])
-			if err := c.pile.add(scratch); err != nil {
-				return err
-			}
+		for rest := encoded; len(rest) > 0 && err == nil; {
+			var next []byte
+			next, rest = cutBytes(rest)
+			err = c.pile.add(next)
 		}
-		return nil
+		return err
 	})
 }
 
-// addPrefixes gives the source's documents the ids that they have in the target.
-func (c *Comparison) addPrefixes(documents []document) {
-	if c.Prefix == nil {
-		return
-	}
+// identify gives each document its key, and the source's the ids that they have in the target.
+func (c *Comparison) identify(documents []document, at place, visit func(*document, *versus)) error {
+	var v *versus
+	var form int64
 	var prefix string
 	for i := range documents {
-		if i == 0 || documents[i].index != documents[i-1].index {
-			prefix = c.Prefix(documents[i].index) + ":"
+		doc := &documents[i]
+		if i == 0 || doc.index != documents[i-1].index {
+			v, form = c.versusOf(doc.index, at)
+			if at == inSource && c.Prefix != nil {
+				prefix = c.Prefix(doc.index) + ":"
+			}
+			if at == inSource {
+				c.origins[c.originOf(doc.index)] = true
+			}
 		}
-		documents[i].id = prefix + documents[i].id
+		switch {
+		case v.series != nil:
+			doc.series = v.series.Series(doc.body)
+		case doc.id == "":
+			return errNoDump
+		default:
+			doc.id = prefix + doc.id
+		}
+		doc.place, doc.form = at, form
+		visit(doc, v)
 	}
+	return nil
 }
 
 func (c *Comparison) withoutPrefix(id string) string {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/esferry/esferry/internal/rebuilt"
 )
 
 // listed is a side in memory that, like a dump, may repeat a document.
@@ -21,9 +23,9 @@ func (l listed) read(_ context.Context, _ func(int64), visit func([]document) er
 	return visit(documents)
 }
 
-func (l listed) fetch(ctx context.Context, _ []string, visit func([]document) error) error {
-	return l.read(ctx, nil, visit)
-}
+func (listed) describe(context.Context) (map[string]rebuilt.Index, error) { return nil, nil }
+
+func (l listed) with([]string) Side { return l }
 
 func (listed) fetchSize() int { return 3 }
 
@@ -37,7 +39,7 @@ func (l listed) stored() map[address]string {
 	return state
 }
 
-func TestDifferencesAndRepairsAgreeWithMaps(t *testing.T) {
+func TestDifferencesAgreeWithMaps(t *testing.T) {
 	documents := rapid.SliceOf(rapid.Custom(func(t *rapid.T) document {
 		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "") }
 		return document{entry{index: pick("a", "b"), id: pick("1", "2", "3", "é\x00"), routing: pick("", "", "r")}, []byte(pick(`{"n":1}`, `{"n":1.0}`))}
@@ -49,23 +51,20 @@ func TestDifferencesAndRepairsAgreeWithMaps(t *testing.T) {
 		defer c.Close()
 		require.NoError(t, c.Read(context.Background()))
 
-		listedCount := int64(0)
-		require.NoError(t, c.Differences(context.Background(), func(Difference) error { listedCount++; return nil }))
 		want, state := source.stored(), target.stored()
-		require.Equal(t, maps.Equal(want, state), listedCount == 0)
-		require.Equal(t, listedCount, c.Counts.Differences())
-		require.EqualValues(t, len(want)-len(state), c.Counts.Missing-c.Counts.Extra)
-
-		require.NoError(t, c.Repairs(context.Background(), func(changes []Change) error {
-			for _, change := range changes {
-				if at := (address{change.Index, change.ID, change.Routing}); change.Body == nil {
-					delete(state, at)
-				} else {
-					state[at] = string(change.Body)
-				}
+		listedCount, surplus := int64(0), int64(len(state)-len(want))
+		require.NoError(t, c.Differences(context.Background(), func(d Difference) error {
+			if listedCount++; d.target != nil {
+				delete(state, address{d.target.index, d.ID, d.target.routing})
+			}
+			if d.source != nil {
+				state[address{d.Index, d.ID, d.Routing}] = string(source[d.source.number].body)
 			}
 			return nil
 		}))
-		require.Equal(t, want, state)
+		require.Equal(t, want, state, "the differences are all that there is to mend")
+		require.Equal(t, maps.Equal(want, target.stored()), listedCount == 0)
+		require.Equal(t, listedCount, c.Counts.Differences())
+		require.Equal(t, surplus, c.Counts.Extra-c.Counts.Missing)
 	})
 }

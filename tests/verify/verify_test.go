@@ -84,7 +84,7 @@ func TestTheLastLineOfADumpWins(t *testing.T) {
 	line := func(source string) string { return `{"_index":"i","_id":"0","_source":` + source + "}\n" }
 	stored := `{"id":"0","n":0}`
 	rig.Run(t, "verify", rig.WriteFile(t, "a.jsonl", line(`{"n":7}`)+line(stored)), p.IndexURL(p.target)).Succeeded("source 1")
-	rig.Run(t, "verify", rig.WriteFile(t, "b.jsonl", line(stored)+line(`{"n":7}`)), p.IndexURL(p.target), "--repair").Succeeded("different 1")
+	rig.Run(t, "verify", rig.WriteFile(t, "b.jsonl", line(stored)+line(`{"n":7}`)), p.IndexURL(p.target), "--repair", "--max-overwrites", "1").Succeeded("different 1")
 	require.Equal(t, map[string]string{"0": `{"n":7}`}, p.Sources(p.target))
 }
 
@@ -118,7 +118,7 @@ func TestARepairKeepsToItsScope(t *testing.T) {
 	want := rig.Sources(rig.Numbered(5)) // "3" has only stopped matching, so it is mended, not deleted
 	want["out"] = `{"n":-1}`
 
-	p.verify("--repair", "--max-deletes", "9", "--query", large).Succeeded()
+	p.verify("--repair", "--max-deletes", "9", "--max-overwrites", "1", "--query", large).Succeeded()
 	require.Equal(t, want, p.Sources(p.target))
 
 	p.Load(p.target, rig.Doc{ID: "in", Source: `{"n":100}`})
@@ -133,7 +133,7 @@ func TestPartitionsShareTheDifferences(t *testing.T) {
 	p.spoil()
 	var found []string
 	for share := range 3 {
-		found = append(found, listed(p.verify("--partition", fmt.Sprint(share, "/3"), "--repair", "--max-deletes", "1").Succeeded())...)
+		found = append(found, listed(p.verify("--partition", fmt.Sprint(share, "/3"), "--repair", "--max-deletes", "1", "--max-overwrites", "2").Succeeded())...)
 	}
 	require.ElementsMatch(t, spoiled, found)
 	p.verify().Succeeded()
@@ -155,7 +155,7 @@ func TestADataStreamIsComparedAcrossItsBackingIndices(t *testing.T) {
 	p.Must("POST", "/"+p.target+"/_rollover", "")
 	create(p.target, "same", 1)
 
-	result := p.verify("--repair", "--max-deletes", "1").Succeeded()
+	result := p.verify("--repair", "--max-deletes", "1", "--max-overwrites", "2").Succeeded()
 	require.ElementsMatch(t, []string{"extra same", "different changed content", "missing missing"}, listed(result))
 	require.Equal(t, p.Sources(p.source), p.Sources(p.target))
 }
@@ -193,9 +193,9 @@ func TestACopyWithPrefixedIDs(t *testing.T) {
 
 	for _, source := range []string{p.IndexURL(p.source), dump} {
 		p.Bulk(p.target, `{"delete":{"_id":"`+first+`:a:b","routing":"r"}}`+"\n")
-		p.Load(p.target, rig.Doc{ID: second + ":3", Source: `{}`}, rig.Doc{ID: "3", Source: `{}`}, rig.Doc{ID: "other:3", Source: `{}`})
-		result := rig.Run(t, "verify", source, p.IndexURL(p.target), "--prefix-ids", "--repair", "--max-deletes", "2").Succeeded()
-		require.ElementsMatch(t, []string{"missing " + first + ":a:b", "different " + second + ":3 content", "extra 3", "extra other:3"}, listed(result))
+		p.Load(p.target, rig.Doc{ID: second + ":3", Source: `{}`}, rig.Doc{ID: "3", Source: `{}`})
+		result := rig.Run(t, "verify", source, p.IndexURL(p.target), "--prefix-ids", "--repair", "--max-deletes", "1").Succeeded()
+		require.ElementsMatch(t, []string{"missing " + first + ":a:b", "different " + second + ":3 content", "extra 3"}, listed(result))
 		require.Equal(t, want, p.Docs(p.target))
 	}
 	rig.Run(t, "verify", dump, p.IndexURL(p.Name("*")), "--prefix-ids").Failed("needs one index")
