@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -36,6 +37,15 @@ func (r *Reader) sourceMappings(ctx context.Context) (map[string]mapping, error)
 		mappings[name] = index.Mappings
 	}
 	return mappings, err
+}
+
+// Pruned says what the mappings of an index, as a manifest keeps them, leave out of _source.
+func Pruned(index string, mappings map[string]any) error {
+	var m mapping
+	if err := json.Unmarshal(encode(mappings["_source"]), &m.Source); err != nil {
+		return fmt.Errorf("the _source section in the mapping of %s: %w", index, err)
+	}
+	return pruned(map[string]mapping{index: m}, nil)
 }
 
 // pruned names the first index that does not keep all of the wanted fields in _source.
