@@ -118,6 +118,11 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 	if err != nil {
 		return err
 	}
+	if p.source.kind == eventsEndpoint {
+		if escort.Target, err = p.currentEventsTarget(ctx); err != nil {
+			return err
+		}
+	}
 	stream, err := buildStream(env, pipeline)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/format"
+	"github.com/esferry/esferry/internal/migrate"
 	"github.com/esferry/esferry/internal/scan"
 )
 
@@ -43,6 +44,26 @@ func (p copyPlan) openAsTheRunWill(ctx context.Context, options scan.Options) (*
 }
 
 func (p copyPlan) acceptedLosses() []string { return cluster.SplitNames(p.flags.String("accept-lost")) }
+
+// currentEventsTarget is the Escort's Target for events, whose target no migration
+// looks after. It is nil unless there is a checkpoint and the target is an index.
+func (p copyPlan) currentEventsTarget(ctx context.Context) (func() string, error) {
+	path := p.flags.String("checkpoint")
+	if path == "" || p.target.kind != indexEndpoint {
+		return nil, nil
+	}
+	client, err := dial(p.target.connection)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	found, err := migrate.FindTarget(ctx, client, p.target.index)
+	if err != nil {
+		return nil, err
+	}
+	_, err = found.Identity(ctx, checkpoint.File(path))
+	return found.Target.Identity, err
+}
 
 // addCheckpoint gives an input its checkpoint. A file needs no name there, as it keeps a mark of its own.
 func (p copyPlan) addCheckpoint(input section) {
