@@ -1,6 +1,8 @@
 package checkpoint_test
 
 import (
+	"context"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -127,4 +129,39 @@ func TestNilKeepsNothing(t *testing.T) {
 	assert.False(t, found)
 	assert.NoError(t, c.Save(t.Context()))
 	assert.NoError(t, c.Close(t.Context()))
+}
+
+func TestOnlyAProvenLossOfTheTargetSpoilsACheckpoint(t *testing.T) {
+	file, watched := newFile(t), orders
+	closeAfter := func(finding error) error {
+		watched.CheckTarget = func(context.Context) error { return finding }
+		return open(t, file, watched).Close(t.Context())
+	}
+	first := open(t, file, orders)
+	first.Move(position{1})
+	require.NoError(t, first.Close(t.Context()))
+
+	require.ErrorContains(t, closeAfter(errors.New("no answer")), "no answer")
+	require.ErrorContains(t, closeAfter(checkpoint.Void(errors.New("it was deleted"))), "it was deleted")
+	_, err := checkpoint.Open[position](t.Context(), file, orders, nil)
+	require.ErrorContains(t, err, "it was deleted")
+}
+
+func TestAHeldFileIsFreeAfterCloseAndAfterARefusal(t *testing.T) {
+	path := string(newFile(t))
+	hold := func(identity checkpoint.Identity) (*checkpoint.Checkpoint[position], error) {
+		return checkpoint.Open[position](t.Context(), checkpoint.NewHeldFile(path), identity, func(err error) { t.Error(err) })
+	}
+	first, err := hold(orders)
+	require.NoError(t, err)
+	first.Move(position{1})
+	_, err = hold(orders)
+	require.ErrorContains(t, err, "in use")
+	require.NoError(t, first.Close(t.Context()))
+
+	_, err = hold(checkpoint.Identity{Source: orders.Source})
+	require.ErrorContains(t, err, "another target")
+	last, err := hold(orders)
+	require.NoError(t, err)
+	require.NoError(t, last.Close(t.Context()))
 }

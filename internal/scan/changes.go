@@ -12,13 +12,9 @@ import (
 	"github.com/esferry/esferry/internal/cluster"
 )
 
-const (
-	// settleWait outlasts the five seconds by which the global checkpoint trails
-	// under an asynchronous translog.
-	settleWait, settlePause = 8 * time.Second, 200 * time.Millisecond
-	// stopLag is how far, beyond one interval, a follower may be behind when it is stopped.
-	stopLag = 2 * time.Second
-)
+// settleWait outlasts the five seconds by which the global checkpoint trails
+// under an asynchronous translog.
+const settleWait, settlePause = 8 * time.Second, 200 * time.Millisecond
 
 // changeReader reads shards by _seq_no, in rounds. A round takes each shard's
 // global checkpoint, refreshes, and reads the writes up to there.
@@ -29,18 +25,14 @@ type changeReader struct {
 	// listedWhole says that the layout lacks no shard.
 	listedWhole bool
 
-	// What the last survey has found, or why it has failed.
-	surveyed []shardState
-	stall    error
+	surveyed []shardState // by the last survey that succeeded
+	stall    error        // why the last survey has failed, if it has
 
 	opened, ended time.Time
 
 	mu       sync.Mutex // guards position during a round
 	position Position   // of what has been offered
 }
-
-// ErrBehind marks the error of a follower that was stopped while it had not caught up.
-var ErrBehind = errors.New("stopped before the source was read to its end")
 
 func (r *Reader) planChanges(ctx context.Context) (err error) {
 	if r.server.ManagesShards() || cluster.NamesRemote(r.opts.Index) {
@@ -110,27 +102,6 @@ func (c *changeReader) follow(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// CheckStop is for a follower that was told to stop, once Run has returned. It
-// takes the position and the last AsOf that are safe. The writes of the last
-// moments are always left to the next run; any earlier ones make an ErrBehind.
-func (r *Reader) CheckStop(safe Position, asOf time.Time) error {
-	c := r.changes
-	if !asOf.IsZero() && c.ended.Sub(asOf) <= c.opts.FollowInterval+stopLag {
-		return nil
-	}
-	if c.stall != nil {
-		return fmt.Errorf("%w: %w", ErrBehind, c.stall)
-	}
-	var unread int64
-	for _, shard := range c.surveyed {
-		unread += max(0, shard.newest-safe.seqNo(shard.index, shard.shard))
-	}
-	if unread > 0 {
-		return fmt.Errorf("%w: up to %d writes to %s are left; run again to go on", ErrBehind, unread, c.opts.Index)
-	}
-	return nil
 }
 
 // catchUp ends a finite read. A document that was updated before the first round

@@ -98,8 +98,11 @@ func (r *Reader) shardStats(ctx context.Context, index string) (map[string]index
 // wait a minute for the missing primary.
 func (c *changeReader) survey(ctx context.Context) (states []shardState, err error) {
 	defer func() {
-		if ctx.Err() == nil {
-			c.surveyed, c.stall = states, err
+		if ctx.Err() != nil {
+			return
+		}
+		if c.stall = err; err == nil {
+			c.surveyed = states
 		}
 	}()
 	stats, err := c.fetchStats(ctx, c.opts.Index)

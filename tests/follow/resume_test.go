@@ -196,3 +196,18 @@ func TestAServerThatCannotSupportItSaysSoAtTheStart(t *testing.T) {
 		require.Less(t, time.Since(start), 10*time.Second)
 	}
 }
+
+func TestAnIndexWithoutSequenceNumbersIsRefusedBeforeItsTargetIsMade(t *testing.T) {
+	f := newFixture(t, 1, 0)
+	source, target := f.Name("columnar"), f.Name("target")
+	if f.NeedsElasticsearch("columnar modes"); f.Must("GET", "/", "").Get("version.number").Str < "9.5" {
+		t.Skip("the columnar modes came with Elasticsearch 9.5")
+	}
+	f.Must("PUT", "/"+source, `{"settings":{"mode":"logsdb_columnar","number_of_replicas":0}}`)
+	f.Load(source, rig.Doc{Source: `{"@timestamp":"2026-01-01T00:00:00Z"}`})
+
+	f.copy(source, f.IndexURL(target), "--dry-run").Run(t).Failed(source, "keeps no sequence numbers")
+	f.copy(source, f.IndexURL(target)).Run(t).Failed(source, "keeps no sequence numbers")
+	require.Equal(t, 404, f.Do("GET", "/"+target, "").Status)
+	f.pipeline(source, toStdout).Run(t).Failed(source, "keeps no sequence numbers")
+}
