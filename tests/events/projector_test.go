@@ -49,6 +49,7 @@ func orderHistory(db *standin.DB, random *rand.Rand, model map[string]order, eve
 
 func TestTheProjectorExampleEndsTheSameAfterCrashesAndReplays(t *testing.T) {
 	t.Parallel()
+	rig.NewServer(t).NeedsModule("painless")
 	db, server, checkpoint := startDB(t, standin.Options{}), rig.NewServer(t), newCheckpoint(t)
 	index, proxy := server.CreateIndex("orders", ""), rig.NewProxy(t, server.URL)
 	example := rig.Command{Args: []string{"run", rig.Path("config/eventstore-projector.yaml")}, Env: []string{
