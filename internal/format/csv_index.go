@@ -33,7 +33,9 @@ func (r *Reader) fitToIndex() (err error) {
 			c.name = field
 		}
 		if c.field.declared && !c.holdsJSON && r.wantsText(field, c.isoDate()) {
-			c.reading, c.doubt = plainText, ""
+			if c.reading = plainText; !r.guessed { // otherwise the doubt is why the index has text there
+				c.doubt = ""
+			}
 		}
 	}
 	s.decodeRows()

@@ -31,6 +31,7 @@ var metadataFields = []string{
 // begins with what was looked at, and reports malformed records and a failure
 // in the middle of a file.
 func (r *Reader) LookAhead() (json.RawMessage, error) {
+	r.guessed = true
 	seen, err := r.look()
 	if err != nil {
 		return nil, err

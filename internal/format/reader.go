@@ -27,6 +27,7 @@ type Reader struct {
 	// Index, if set, is called before the first table is read.
 	Index     Index
 	wantsText WantsText
+	guessed   bool // the index has its mapping from LookAhead
 	// OnTable, if set, is called before each table is read.
 	OnTable func(NumberRules)
 
