@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,7 +19,7 @@ type Format struct {
 	forms []func(string) (time.Time, bool) // tried in order
 	// Fine says that a date may have more digits than the millisecond.
 	Fine bool
-	// DropsTime says that the server indexes only the day, as it does for hh without AM or PM.
+	// DropsTime says that the server indexes only a part of the date, as it does for hh without AM or PM.
 	DropsTime bool
 }
 
@@ -44,8 +45,22 @@ var basicFormats = map[string]string{
 
 var epochUnits = map[string]time.Duration{"epoch_second": time.Second, "epoch_millis": time.Millisecond, "epoch_micros": time.Microsecond}
 
-// New takes any format. Parse fails for the dates of one that is not known here.
-func New(format string) *Format {
+// years is how many digits a product takes for a year, in its lenient and its
+// strict formats. That decides whether a number such as -86400000 is left to epoch_millis.
+type years struct{ lenient, strict string }
+
+var (
+	openSearchYears    = years{`-?\d{1,5}`, `[+-]?\d{4}|[+-]\d{5,9}`}
+	elasticsearchYears = years{`-?\d{1,9}`, `[+-]?\d{4}`}
+)
+
+// New reads dates as OpenSearch does. It takes any format: Parse fails for the dates of one that is not known here.
+func New(format string) *Format { return newFormat(format, openSearchYears) }
+
+// NewElasticsearch is New for an index on Elasticsearch.
+func NewElasticsearch(format string) *Format { return newFormat(format, elasticsearchYears) }
+
+func newFormat(format string, y years) *Format {
 	f, names := &Format{}, strings.Split(format, "||")
 	readable := len(names)
 	for i, name := range names {
@@ -53,7 +68,7 @@ func New(format string) *Format {
 			f.forms, f.Fine = append(f.forms, epochForm(unit)), true
 			continue
 		}
-		if expression := isoExpression(name); expression != "" {
+		if expression := isoExpression(name, y); expression != "" {
 			f.forms, f.Fine = append(f.forms, dateForm(expression)), f.Fine || strings.Contains(expression, timePart)
 			continue
 		}
@@ -66,19 +81,28 @@ func New(format string) *Format {
 		if strings.Contains(expression, "<h>") && !strings.Contains(expression, "<a>") {
 			expression, f.DropsTime = strings.ReplaceAll(expression, "<h>", "<H>"), true
 		}
+		f.DropsTime = f.DropsTime || skipsUnit(expression)
 		f.forms, f.Fine = append(f.forms, dateForm(expression)), f.Fine || strings.Contains(pattern, "SSSS")
 	}
 	f.forms = f.forms[:readable]
 	return f
 }
 
+// skipsUnit reports whether a pattern such as "yyyy dd" has a unit without the one above it.
+func skipsUnit(expression string) bool {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(expression, "<"+part+">") })
+	}
+	return has("d") && !has("M", "month") || has("m") && !has("H", "h") || has("s") && !has("m")
+}
+
 // isoExpression is empty unless name is one of the server's formats in the order year, month, day.
 // It must take no number that the server leaves to an epoch format.
-func isoExpression(name string) string {
+func isoExpression(name string, y years) string {
 	name, strict := strings.CutPrefix(name, "strict_")
-	year := `(?P<y>-?\d{1,5})`
+	year := `(?P<y>` + y.lenient + `)`
 	if strict || name == "iso8601" || name == "rfc3339_lenient" {
-		year = `(?P<y>[+-]?\d{4}|[+-]\d{5,9})`
+		year = `(?P<y>` + y.strict + `)`
 	}
 	partOfDate := year + `(?:` + monthPart + `(?:` + dayPart + `)?)?`
 	switch {
@@ -226,8 +250,19 @@ func dateForm(expression string) func(string) (time.Time, bool) {
 			}
 		}
 		t := time.Date(year, time.Month(month), day, hour, minute, second, nanos, zone)
-		return t, groups != nil && int(t.Month()) == month && t.Day() == day && minute < 60 && second < 60
+		return firstOccurrence(t), groups != nil && int(t.Month()) == month && t.Day() == day && minute < 60 && second < 60
 	}
+}
+
+// firstOccurrence takes a time in the hour that the clocks repeat for the earlier one, as the server does.
+func firstOccurrence(t time.Time) time.Time {
+	_, now := t.Zone()
+	_, before := t.Add(-24 * time.Hour).Zone()
+	earlier := t.Add(time.Duration(now-before) * time.Second)
+	if _, then := earlier.Zone(); before > now && then == before {
+		return earlier
+	}
+	return t
 }
 
 // location is nil for an unknown zone.
@@ -245,10 +280,10 @@ func location(name string) *time.Location {
 	return zone
 }
 
-// Guessing is for a field that names no format. It reads the default one, and dates as people type them.
-var Guessing = sync.OnceValue(func() *Format {
-	return &Format{forms: append(New(Default).forms, typedDate()), Fine: true}
-})
+// OrTyped also reads dates as people type them.
+func (f *Format) OrTyped() *Format {
+	return &Format{forms: append(slices.Clone(f.forms), typedDate()), Fine: true}
+}
 
 // ParseTyped reads a date as people type it, such as 2026-01-31 09:30.
 func ParseTyped(text string) (time.Time, bool) { return typedDate()(text) }

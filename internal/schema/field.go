@@ -1,6 +1,10 @@
 package schema
 
-import "github.com/esferry/esferry/internal/dateformat"
+import (
+	"sync"
+
+	"github.com/esferry/esferry/internal/dateformat"
+)
 
 // Kind is how the values of a type compare.
 type Kind int
@@ -41,9 +45,14 @@ type Field struct {
 	IgnoreMalformed bool
 	Borrows         bool // the index holds values that the field itself does not
 	ScalingFactor   float64
+	// Skippable says that a document may have come while the index had no room for the field.
+	Skippable bool
+	// Unfamiliar says that its mapping or the index's mode may make it differ in a way that is not known here.
+	Unfamiliar bool
 
-	Format string // of a date
-	Digits bool   // a keyword that copy has marked as holding integers too long for any other type
+	Format          string // of a date
+	OnElasticsearch bool   // set for a date, of which the products read some differently
+	Digits          bool   // a keyword that copy has marked as holding integers too long for any other type
 }
 
 // NoLimit is the IgnoreAbove of a field that indexes strings of any length.
@@ -86,11 +95,22 @@ func (f Field) IsAnalyzed() bool { return f.Type == "text" || f.Type == "match_o
 
 // Dates reads the field's values as dates.
 func (f Field) Dates() *dateformat.Format {
-	if f.Format == "" {
-		return dateformat.Guessing()
+	switch {
+	case f.Format == "" && f.OnElasticsearch:
+		return elasticsearchDates()
+	case f.Format == "":
+		return openSearchDates()
+	case f.OnElasticsearch:
+		return dateformat.NewElasticsearch(f.Format)
 	}
 	return dateformat.New(f.Format)
 }
+
+// These are for every field that names no format, so they are compiled once.
+var (
+	elasticsearchDates = sync.OnceValue(func() *dateformat.Format { return dateformat.NewElasticsearch(dateformat.Default).OrTyped() })
+	openSearchDates    = sync.OnceValue(func() *dateformat.Format { return dateformat.New(dateformat.Default).OrTyped() })
+)
 
 // Role is how a column comes by its values.
 type Role int

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 func FuzzMapping(f *testing.F) {
@@ -12,7 +14,7 @@ func FuzzMapping(f *testing.F) {
 "a":{"type":"nested","properties":{"b.c":{"type":"text","fields":{"k":{"type":"keyword"}}}}},"d":{"type":"alias","path":"a.b.c"}}}},
 "j":{"mappings":{"properties":{"a":{"type":"long","copy_to":"d"}}}}}`))
 	f.Fuzz(func(t *testing.T, reply []byte) {
-		s, err := Parse(reply)
+		s, err := Parse(reply, cluster.Elasticsearch)
 		if err != nil {
 			return
 		}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/match"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 // defaults are the index settings that change what a mapping means.
@@ -17,21 +19,35 @@ type defaults struct {
 	ignoreMalformed bool
 	analyzer        bool
 	searchAnalyzer  bool
+	skipsFields     bool // a new field past fieldLimit is stored, but not mapped
+	fieldLimit      int
+	unfamiliar      bool
+	elasticsearch   bool
 }
 
-// logsIgnoreAbove is Elasticsearch's unlisted default in the logsdb index mode.
-const logsIgnoreAbove = 8191
+const (
+	// logsIgnoreAbove is Elasticsearch's unlisted default in the logsdb index mode.
+	logsIgnoreAbove = 8191
+	usualFieldLimit = 1000
+)
 
-func readDefaults(settings gjson.Result) defaults {
+func readDefaults(settings gjson.Result, flavor cluster.Flavor) defaults {
+	mode := cmp.Or(cluster.Mode(strings.ToLower(settings.Get("mode").Str)), cluster.StandardMode)
+	logs := mode == cluster.LogsMode
+	unfamiliar := !slices.Contains([]cluster.Mode{cluster.StandardMode, cluster.LookupMode, cluster.LogsMode, cluster.TimeSeriesMode}, mode)
 	d := defaults{
 		ignoreAbove:     NoLimit,
 		coerce:          flag(settings.Get("mapping.coerce"), true),
-		ignoreMalformed: flag(settings.Get("mapping.ignore_malformed"), false),
+		ignoreMalformed: flag(settings.Get("mapping.ignore_malformed"), logs || unfamiliar),
 		analyzer:        settings.Get("analysis.analyzer.default").Exists(),
 		searchAnalyzer:  settings.Get("analysis.analyzer.default_search").Exists(),
+		skipsFields:     flag(settings.Get("mapping.total_fields.ignore_dynamic_beyond_limit"), logs || unfamiliar),
+		fieldLimit:      cmp.Or(int(settings.Get("mapping.total_fields.limit").Int()), usualFieldLimit),
+		unfamiliar:      unfamiliar,
+		elasticsearch:   flavor == cluster.Elasticsearch,
 	}
-	if settings.Get("mode").Str == "logsdb" {
-		d.ignoreAbove, d.ignoreMalformed = logsIgnoreAbove, true
+	if logs {
+		d.ignoreAbove = logsIgnoreAbove
 	}
 	if limit := settings.Get("mapping.ignore_above"); limit.Exists() {
 		d.ignoreAbove = int(limit.Int())
@@ -53,6 +69,7 @@ type mapping struct {
 	// open says, for the root ("") and each column, whether documents may hold
 	// fields below it that are not mapped.
 	open map[string]bool
+	flat bool // some object has subobjects turned off
 
 	defaults defaults
 	source   gjson.Result
@@ -61,6 +78,7 @@ type mapping struct {
 
 func readMapping(root gjson.Result, d defaults) *mapping {
 	m := &mapping{columns: map[string]Definition{}, open: map[string]bool{}, defaults: d, source: root.Get("_source")}
+	m.defaults.unfamiliar = d.unfamiliar || !flag(root.Get("_field_names.enabled"), true) // on which `exists` relies
 	m.readObject(root, "", "", false)
 	for _, section := range []string{"runtime", "derived"} {
 		for name, spec := range root.Get(section).ForEach {
@@ -94,6 +112,7 @@ func (m *mapping) readObject(object gjson.Result, path, nested string, open bool
 	if dynamic := object.Get("dynamic"); dynamic.Exists() {
 		open = strings.HasPrefix(dynamic.String(), "false")
 	}
+	m.flat = m.flat || object.Get("subobjects").Exists() && !object.Get("subobjects").Bool()
 	enabled := flag(object.Get("enabled"), true)
 	m.open[path] = open || !enabled
 	for key, spec := range object.Get("properties").ForEach {
@@ -125,6 +144,14 @@ func (m *mapping) readObject(object gjson.Result, path, nested string, open bool
 	}
 }
 
+// familiarParameters are those that readField allows for, and those that change no result.
+var familiarParameters = strings.Fields(`
+	type index doc_values fields copy_to null_value normalizer scaling_factor format locale meta script value
+	coerce ignore_malformed ignore_above analyzer search_analyzer
+	boost eager_global_ordinals fielddata fielddata_frequency_filter index_options index_phrases index_prefixes norms
+	normalizer_skip_store_original_value on_script_error position_increment_gap search_quote_analyzer similarity skip_list
+	split_queries_on_whitespace store synthetic_source_keep term_vector time_series_dimension time_series_metric`)
+
 func (m *mapping) readField(spec gjson.Result, path, source, nested string) Field {
 	f := Field{
 		Path:          path,
@@ -138,6 +165,11 @@ func (m *mapping) readField(spec gjson.Result, path, source, nested string) Fiel
 		Normalized:    spec.Get("normalizer").Str != "",
 		ScalingFactor: spec.Get("scaling_factor").Num,
 		Format:        spec.Get("format").Str,
+	}
+	f.Skippable, f.OnElasticsearch = m.defaults.skipsFields, m.defaults.elasticsearch && f.Kind() == Date
+	f.Unfamiliar = m.defaults.unfamiliar
+	for parameter := range spec.ForEach {
+		f.Unfamiliar = f.Unfamiliar || !slices.Contains(familiarParameters, parameter.Str)
 	}
 	f.Digits = f.Type == "keyword" && spec.Get("meta.values").Str == "integers"
 	f.Borrows = f.Type == "constant_keyword" || spec.Get("script").Exists()
@@ -194,10 +226,26 @@ func (m *mapping) lookup(name string) (Definition, bool) {
 		return column, true
 	}
 	for above := parent(name); ; above = parent(above) {
-		if open, known := m.open[above]; known {
-			return Definition{Field: Field{Path: name, Source: name, InSource: m.keeps(name)}}, open
+		// Under subobjects: false, a.b may stand beside the value a.
+		if open, known := m.open[above]; known && (open || !m.flat || m.columns[above].Kind() == Object || above == "") {
+			return Definition{Field: Field{Path: name, Source: name, InSource: m.keeps(name)}}, open || m.defaults.skipsFields
 		}
 	}
+}
+
+// mayBeFull reports whether fields are likely to have been skipped. One may need several places.
+func (m *mapping) mayBeFull() bool {
+	const largestField = 20
+	return m.defaults.skipsFields && len(m.columns)+largestField > m.defaults.fieldLimit
+}
+
+func (m *mapping) hasFieldsBelow(name string) bool {
+	for other := range m.columns {
+		if strings.HasPrefix(other, name+".") {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *mapping) has(name string) bool {

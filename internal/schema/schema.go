@@ -29,7 +29,8 @@ type Schema struct {
 type Column struct {
 	Name     string
 	Variants []Variant // several if the indices map it differently
-	// Shadowed lists the indices that lack this alias or multi-field, but have the field behind it.
+	// Shadowed lists the indices that lack this column, but have a field that could pass for it:
+	// the one behind an alias or multi-field, or a.b for a.
 	Shadowed []string
 }
 
@@ -45,7 +46,8 @@ func Fetch(ctx context.Context, client *cluster.Client, index string) (*Schema, 
 	if index == "" || (index[0] == '_' && index != "_all") { // the path would be that of another API
 		return nil, fmt.Errorf("%q is not the name of an index", index)
 	}
-	if _, err := client.Server(ctx); err != nil {
+	server, err := client.Server(ctx)
+	if err != nil {
 		return nil, err
 	}
 	// Unlike _mapping, this also gives the settings on which a mapping's meaning depends.
@@ -57,12 +59,12 @@ func Fetch(ctx context.Context, client *cluster.Client, index string) (*Schema, 
 		return nil
 	})
 	if cluster.Forbidden(err) {
-		return nil, fmt.Errorf("reading the mapping of %s takes the privilege view_index_metadata: %w", index, err)
+		return nil, fmt.Errorf("reading the mapping of %s takes the privilege %s: %w", index, server.Privilege(cluster.ViewMetadata), err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the mapping of %s: %w", index, err)
 	}
-	s, err := Parse(reply.Body)
+	s, err := Parse(reply.Body, server.Flavor)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", index, err)
 	}
@@ -70,7 +72,7 @@ func Fetch(ctx context.Context, client *cluster.Client, index string) (*Schema, 
 }
 
 // Parse reads the server's reply to GET /INDEX.
-func Parse(reply []byte) (*Schema, error) {
+func Parse(reply []byte, flavor cluster.Flavor) (*Schema, error) {
 	type identity struct {
 		mappings string
 		defaults defaults
@@ -82,7 +84,7 @@ func Parse(reply []byte) (*Schema, error) {
 	s, seen := &Schema{}, map[identity]*mapping{}
 	for _, name := range slices.Sorted(maps.Keys(indices)) {
 		root := indices[name].Get("mappings")
-		id := identity{root.Raw, readDefaults(indices[name].Get("settings.index"))}
+		id := identity{root.Raw, readDefaults(indices[name].Get("settings.index"), flavor)}
 		if seen[id] == nil {
 			seen[id] = readMapping(root, id.defaults)
 			s.mappings = append(s.mappings, seen[id])
@@ -121,7 +123,7 @@ func (s *Schema) Column(name string) (Column, bool) {
 	}
 	for _, m := range s.mappings {
 		hasSource := func(v Variant) bool { return m.has(v.Source) }
-		if !m.has(name) && slices.ContainsFunc(c.Variants, hasSource) {
+		if len(c.Variants) > 0 && !m.has(name) && (slices.ContainsFunc(c.Variants, hasSource) || m.flat && m.hasFieldsBelow(name)) {
 			c.Shadowed = append(c.Shadowed, m.indices...)
 		}
 	}
@@ -143,7 +145,7 @@ func (c Column) Kind() Kind {
 func (s *Schema) Header(patterns ...string) []string {
 	var all []string
 	for _, name := range s.Names() {
-		inLast := len(all) > 0 && strings.HasPrefix(name, all[len(all)-1]+".")
+		inLast := len(all) > 0 && strings.HasPrefix(name, all[len(all)-1]+".") && s.mayHoldObjects(all[len(all)-1])
 		if !inLast && slices.ContainsFunc(s.mappings, func(m *mapping) bool { return m.isCell(name) }) {
 			all = append(all, name)
 		}
@@ -164,10 +166,15 @@ func (s *Schema) Header(patterns ...string) []string {
 
 // KnownHeader is Header, or nil if whole documents may hold fields outside it.
 func (s *Schema) KnownHeader(patterns ...string) []string {
-	if len(patterns) == 0 && slices.ContainsFunc(s.mappings, func(m *mapping) bool { return m.open[""] }) {
+	if len(patterns) == 0 && slices.ContainsFunc(s.mappings, func(m *mapping) bool { return m.open[""] || m.mayBeFull() }) {
 		return nil
 	}
 	return s.Header(patterns...)
+}
+
+func (s *Schema) mayHoldObjects(name string) bool {
+	column, _ := s.Column(name)
+	return column.Kind() == Object || column.Kind() == Untyped
 }
 
 func (m *mapping) isCell(name string) bool {
@@ -175,13 +182,5 @@ func (m *mapping) isCell(name string) bool {
 	if !mapped || column.Role != Stored || !column.InSource {
 		return false
 	}
-	if column.Type != "object" || m.open[name] {
-		return true
-	}
-	for other := range m.columns {
-		if strings.HasPrefix(other, name+".") {
-			return false
-		}
-	}
-	return true
+	return column.Type != "object" || m.open[name] || !m.hasFieldsBelow(name)
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/esferry/esferry/internal/cluster"
 )
 
 func TestHeader(t *testing.T) {
@@ -12,7 +14,7 @@ func TestHeader(t *testing.T) {
 		"a":{"properties":{"x":{"type":"long"},"y":{"type":"text","fields":{"raw":{"type":"keyword"}}}}},
 		"a b":{"type":"long"}, "alias":{"type":"alias","path":"a.x"}, "empty":{"type":"object"}, "hidden":{"type":"long"},
 		"items":{"type":"nested","properties":{"n":{"type":"long"}}},
-		"loose":{"dynamic":"false","properties":{"n":{"type":"long"}}}}}}}`))
+		"loose":{"dynamic":"false","properties":{"n":{"type":"long"}}}}}}}`), cluster.Elasticsearch)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a.x", "a.y", "a b", "empty", "items", "loose"}, s.Header())
 	assert.Equal(t, []string{"items.n", "a.y", "a.x"}, s.Header("items.n", "*.y", "a", "z*"))
@@ -25,7 +27,7 @@ func TestHeader(t *testing.T) {
 
 func TestSettingsChangeWhatAMappingMeans(t *testing.T) {
 	const mappings = `"mappings":{"properties":{"k":{"type":"keyword"},"n":{"type":"long"}}}`
-	s, err := Parse([]byte(`{"a":{` + mappings + `},"b":{` + mappings + `,"settings":{"index":{"mode":"logsdb","mapping":{"coerce":"false"}}}},"c":{` + mappings + `}}`))
+	s, err := Parse([]byte(`{"a":{`+mappings+`},"b":{`+mappings+`,"settings":{"index":{"mode":"logsdb","mapping":{"coerce":"false"}}}},"c":{`+mappings+`}}`), cluster.Elasticsearch)
 	require.NoError(t, err)
 
 	k, _ := s.Column("k")

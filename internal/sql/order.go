@@ -28,7 +28,7 @@ type ordering struct {
 	strays query
 }
 
-func newOrdering(keys []sortKey) ordering {
+func newOrdering(keys []sortKey, serverSorts bool) ordering {
 	o := ordering{keys: keys, strays: noDocument}
 	for _, k := range keys {
 		v := k.readers[0].view
@@ -36,7 +36,7 @@ func newOrdering(keys []sortKey) ordering {
 		if k.hiding.affects(v) {
 			strays = anyOf(strays, k.hiding.in)
 		}
-		if !sortable || strays == everyDocument || k.byIndex != nil {
+		if !serverSorts || !sortable || strays == everyDocument || k.byIndex != nil {
 			break
 		}
 		o.pushed, o.strays = append(o.pushed, k.clause(v.Field)), anyOf(o.strays, strays)
@@ -51,9 +51,10 @@ func newOrdering(keys []sortKey) ordering {
 // order says how well the server can sort by the field.
 func (v view) order() (strays query, rounded, sortable bool) {
 	outside := func(low, high string) query { return anyOf(v.rangeOf(`"lte":`+low), v.rangeOf(`"gte":`+high)) }
-	strays = anyOf(v.unseen(), v.invented())
+	strays = anyOf(v.unseen(), v.invented(), skipped(v.Field))
 	switch {
-	case v.Digits, v.dates.DropsTime, v.Type == "scaled_float": // OpenSearch loses documents when it pages by the last
+	// OpenSearch loses documents when it pages by a scaled_float, and Elasticsearch 8 breaks on a half_float, also in mid-read.
+	case v.Digits, v.dates.DropsTime, v.Type == "scaled_float", v.Type == "half_float":
 		return strays, false, false
 	case v.Type == "keyword", v.Type == "boolean":
 	case v.Type == "date":

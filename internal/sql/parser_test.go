@@ -26,7 +26,7 @@ func explain(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	indices, err := schema.Parse([]byte(testIndex))
+	indices, err := schema.Parse([]byte(testIndex), cluster.OpenSearch)
 	if err != nil {
 		return "", err
 	}

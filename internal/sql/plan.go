@@ -157,11 +157,15 @@ func (p *Plan) read(c *column) {
 			}
 			node = node.children[name]
 		}
-		if node.slot == 0 {
-			p.fields = append(p.fields, d.Source)
-			node.slot = len(p.fields)
+		slot := &node.valueSlot
+		if d.kind == schema.Object || d.kind == schema.Untyped {
+			slot = &node.slot
 		}
-		d.slot = node.slot
+		if *slot == 0 {
+			p.fields = append(p.fields, d.Source)
+			*slot = len(p.fields)
+		}
+		d.slot = *slot
 	}
 }
 
@@ -230,7 +234,7 @@ func (p *Plan) planOrder(b *binder) error {
 			keys = append(keys, sortKey{c, term.descending, term.nullsFirst})
 		}
 	}
-	if p.order = newOrdering(keys); p.sortsHere() {
+	if p.order = newOrdering(keys, !b.sortHere); p.sortsHere() {
 		for _, k := range keys {
 			p.read(k.column)
 		}

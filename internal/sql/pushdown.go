@@ -25,6 +25,9 @@ func viewOf(v schema.Definition) view {
 		whole, words = words, whole
 	}
 	w := view{dates: v.Dates()}
+	if whole.Unfamiliar || words.Unfamiliar || v.Skippable && v.Nested != "" {
+		return w
+	}
 	// A nested object does not record what the server ignored in it.
 	if kind := whole.Kind(); whole.Searchable && kind != schema.Untyped && kind != schema.Object && (whole.Nested == "" || !whole.IgnoreMalformed) {
 		w.Field = whole
@@ -47,6 +50,20 @@ func (v view) unseen() query {
 		return anyOf(exists(v.words.Path).without(exists(v.Path)), ignored)
 	}
 	return anyOf(exists(v.Path).negated(), v.invented(), ignored)
+}
+
+// skipped matches the documents that came while the index had no room for the field, or for an object around it.
+func skipped(f schema.Field) query {
+	if !f.Skippable {
+		return noDocument
+	}
+	var names []string
+	for end, c := range f.Source + "." {
+		if c == '.' {
+			names = append(names, quote(f.Source[:end]))
+		}
+	}
+	return terms("_ignored", names)
 }
 
 // invented matches the documents for which the index has a value that they lack.
@@ -179,7 +196,8 @@ func (v view) indexes(text string) bool {
 		address, err := netip.ParseAddr(text)
 		return err == nil && address.Zone() == ""
 	}
-	if v.Type == "wildcard" && (text == "" || strings.ContainsAny(text, `*?\`)) { // OpenSearch misses some of these
+	// OpenSearch misses some of these, and its version 2 takes the number 1.50 for '1.5'.
+	if _, isNumber := parseNumber(text); v.Type == "wildcard" && (text == "" || isNumber || strings.ContainsAny(text, `*?\`)) {
 		return false
 	}
 	const longestIndexed = 32766
@@ -219,10 +237,11 @@ func (c *column) ask(kind schema.Kind, question func(view) bounds) bounds {
 		variant, v := c.Variants[i], c.readers[i].view
 		// An index parses every range on its date field, also one that is meant for another index.
 		misread := variant.Type != "date_nanos" && (slices.Contains(types, "date_nanos") || (variant.Type != "date" && slices.Contains(types, "date")))
+		answer := v.anyValue()
 		if kind == schema.Untyped || (kind == variant.Kind() && !misread) {
-			return question(v)
+			answer = question(v)
 		}
-		return v.anyValue()
+		return bounds{answer.sure, anyOf(answer.maybe, skipped(variant.Field))}
 	})
 }
 

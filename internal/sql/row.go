@@ -16,8 +16,10 @@ import (
 
 // pathTree holds the paths that a statement reads, so that one pass over a document finds them all.
 type pathTree struct {
-	slot     int // its place in a row, from 1; zero if only fields below it are read
-	children map[string]*pathTree
+	slot int // its place in a row, from 1; zero if only fields below it are read
+	// valueSlot is the same for an index that maps no object here. To that, a.b is no part of a.
+	valueSlot int
+	children  map[string]*pathTree
 }
 
 // slot is what a document holds at one path.
@@ -70,13 +72,19 @@ func (r *row) gatherMember(name string, member gjson.Result, tree *pathTree, inA
 	}
 	if dotted {
 		member = gjson.Parse("{" + string(rawjson.AppendString(nil, rest)) + ":" + member.Raw + "}")
+	} else {
+		r.put(tree.valueSlot, member, inArray)
 	}
-	if tree.slot > 0 {
-		s := &r.slots[tree.slot]
-		s.found, s.inArray = append(s.found, member), s.inArray || inArray
-	}
+	r.put(tree.slot, member, inArray)
 	if len(tree.children) > 0 {
 		r.gather(member, tree, inArray)
+	}
+}
+
+func (r *row) put(slot int, value gjson.Result, inArray bool) {
+	if slot > 0 {
+		s := &r.slots[slot]
+		s.found, s.inArray = append(s.found, value), s.inArray || inArray
 	}
 }
 

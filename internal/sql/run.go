@@ -25,6 +25,7 @@ var (
 // Run passes the result's rows to handle, as the sources of hits. Of base, it
 // takes what says how to read and not what: see Check.
 func (p *Plan) Run(ctx context.Context, client *cluster.Client, base scan.Options, handle func(scan.Page) error) error {
+	base.OwnView = true // a query is about what its user may see
 	x := &execution{Plan: p, client: client, base: base}
 	if p.isEmpty() {
 		return nil
@@ -53,6 +54,13 @@ func (x *execution) selectRows(ctx context.Context, handle func(scan.Page) error
 		switch err := x.rows(ctx, search, out); {
 		case errors.Is(err, errTooShort):
 			search.Limit = trialSize(int64(search.Limit) * 16)
+		case errors.Is(err, scan.ErrCannotSort) && len(x.order.pushed) > 0 && !out.begun:
+			unsorted := *x.statement
+			unsorted.sortHere = true
+			if x.Plan, err = unsorted.planAssuming(x.schema, x.hiding); err != nil {
+				return err
+			}
+			search, x.row.slots = x.rowSearch(x.base), make([]slot, len(x.fields)+1)
 		case err == nil || errors.Is(err, errEnough):
 			out.tentative = false
 			return out.flush()
@@ -178,6 +186,7 @@ func (x *execution) pages(ctx context.Context, search scan.Options, handle func(
 type results struct {
 	skip, left int64 // left is negative without a limit
 	tentative  bool  // nothing may be passed on yet
+	begun      bool  // something has been passed on
 	handle     func(scan.Page) error
 
 	hits  []scan.Hit
@@ -211,6 +220,6 @@ func (o *results) flush() error {
 		return nil
 	}
 	page := scan.Page{Hits: o.hits, Scanned: len(o.hits)}
-	o.hits, o.bytes = make([]scan.Hit, 0, len(o.hits)), 0
+	o.hits, o.bytes, o.begun = make([]scan.Hit, 0, len(o.hits)), 0, true
 	return o.handle(page)
 }

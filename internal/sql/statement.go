@@ -23,6 +23,8 @@ type Statement struct {
 	orderBy []orderTerm
 	limit   int64
 	offset  int64
+
+	sortHere bool // the server has failed to sort
 }
 
 // item is an entry of the SELECT list.

@@ -48,6 +48,7 @@ func TestLongStringsBesideShortOnes(t *testing.T) {
 }
 
 func TestLongStringsOnAServerThatRunsNoScripts(t *testing.T) {
+	rig.NewServer(t).NeedsOpenSearch("the look for long strings outside nested objects")
 	tb := mixedArrays(t, `{}`)
 	refusal := `{"error":{"type":"illegal_argument_exception","reason":"cannot execute [inline] scripts"},"status":400}`
 	tb.url = rig.NewProxy(t, tb.server.URL, rig.When(hasScript, rig.Answer(400, refusal))).URL
@@ -72,6 +73,6 @@ func TestSourcesAreLookedIntoOnlyWhereThatMatters(t *testing.T) {
 	proxy := rig.NewProxy(t, tb.server.URL)
 	tb.url = proxy.URL
 	tb.finds("2 5", "WHERE o.s IN ('m', 'c') AND o.s <> 'b' AND o.s IS NOT NULL")
-	tb.prints(`{"_id":"4"}`, "SELECT _id FROM TABLE WHERE o.s >= 'o' LIMIT 1")
+	tb.prints(`{"_id":"4"}`, "SELECT _id FROM TABLE WHERE o.s BETWEEN 'o' AND 'p' LIMIT 1")
 	require.Empty(t, proxy.Requests(hasScript))
 }

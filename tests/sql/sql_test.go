@@ -139,16 +139,44 @@ func TestDateFormatsThatMislead(t *testing.T) {
 	t.Parallel()
 	tb := newTable(t, `{"properties":{
 		"clock":{"type":"date","format":"yyyy-MM-dd hh:mm:ss"}, "week":{"type":"date","format":"yyyyww||epoch_millis"},
-		"ordinal":{"type":"date","format":"ordinal_date"}, "day":{"type":"date","format":"strict_date||epoch_second"}, "loose":{"type":"date","format":"date_optional_time||epoch_millis"}}}`,
-		`{"clock":"2024-01-05 12:04:05","day":1234,"loose":-86400000,"week":"202405","ordinal":"2024-032"}`,
+		"ordinal":{"type":"date","format":"ordinal_date"}, "day":{"type":"date","format":"strict_date||epoch_second"}, "eve":{"type":"date"},
+		"loose":{"type":"date","format":"date_optional_time||epoch_millis"}}}`,
+		`{"clock":"2024-01-05 12:04:05","day":1234,"loose":-86400000,"eve":"1969-12-31","week":"202405","ordinal":"2024-032"}`,
 		`{"clock":"2024-01-05 03:04:05","day":-86400,"loose":"1969-12-31"}`)
 	tb.finds("2", "WHERE clock = '2024-01-05 03:04:05'")
 	tb.finds("2 1", "ORDER BY clock")
 	tb.finds("1", "WHERE ordinal = '2024-02-01'")
 	tb.finds("1", "WHERE day = '1970-01-01 00:20:34'")
 	tb.finds("2", "WHERE day = loose")
-	tb.finds("1 2", "WHERE loose = '1969-12-31'")
+	// OpenSearch reads -86400000 as milliseconds, and Elasticsearch as a year. Comparing two columns is left to esferry.
+	lastDayOf1969, earlier := "1 2", ""
+	if !tb.server.IsOpenSearch() {
+		lastDayOf1969, earlier = "2", "1"
+	}
+	tb.finds(lastDayOf1969, "WHERE loose = '1969-12-31'")
+	tb.finds(earlier, "WHERE loose < '1900-01-01'")
+	tb.finds(earlier, "WHERE loose < eve")
 	tb.run("SELECT _id FROM TABLE WHERE week > day").Failed(`"yyyyww||epoch_millis" is not supported`)
+}
+
+func TestDatesAreReadAlikeWithAndWithoutTheIndex(t *testing.T) {
+	t.Parallel()
+	tb := newTable(t, `{"properties":{"at":{"type":"date"},"utc":{"type":"date"},"gap":{"type":"date","format":"yyyy dd"}}}`,
+		`{"at":"2024-10-27T02:30:00Europe/Berlin","utc":"2024-10-27T00:30:00Z","gap":"2024 20"}`, `{"gap":"2024 10"}`)
+	tb.finds("1", "WHERE at < '2024-10-27 01:00'")
+	tb.finds("1", "WHERE at = utc")
+	tb.finds("1", "WHERE gap > '2024-01-15'")
+	tb.finds("2 1", "ORDER BY gap")
+}
+
+func TestASortThatTheServerRefusesIsDoneHere(t *testing.T) {
+	t.Parallel()
+	tb := newTable(t, `{"properties":{"k":{"type":"keyword"}}}`, `{"k":"b"}`, `{}`, `{"k":"a"}`)
+	sorts := func(r *rig.Request) bool { return strings.Contains(string(r.Body), "unmapped_type") }
+	const refusal = `{"error":{"type":"search_phase_execution_exception","reason":"all shards failed"},"status":500}`
+	tb.url = rig.NewProxy(t, tb.server.URL, rig.When(sorts, rig.Answer(500, refusal))).URL
+	tb.finds("2 3 1", "ORDER BY k")
+	tb.finds("1", "ORDER BY k DESC LIMIT 1")
 }
 
 func TestAnAliasIsNullInAnIndexThatLacksIt(t *testing.T) {

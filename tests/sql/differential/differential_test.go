@@ -84,7 +84,13 @@ func load(t *testing.T, g generator, chosen []string) tables {
 	return tables{db, connect(t, server), server.Name("rows-*")}
 }
 
+// coreTypes keeps the rest of a layout for an Elasticsearch that lacks the modules of two types.
+var coreTypes = strings.NewReplacer(`"scaled_float","scaling_factor":10`, `"half_float","ignore_malformed":true`, `"wildcard"`, `"keyword","doc_values":false`)
+
 func createIndex(server *rig.Server, g generator, hint, mappings string) string {
+	if !server.HasModule("mapper-extras") {
+		mappings = coreTypes.Replace(mappings)
+	}
 	index := server.CreateIndex(hint, fmt.Sprintf(`{"settings":{"number_of_shards":%d,"number_of_replicas":0},"mappings":%s}`, pick(g, 1, 2), mappings))
 	server.Load(index, rig.Doc{ID: "seed", Source: seedRow})
 	server.Must("DELETE", "/"+index+"/_doc/seed", "")
