@@ -43,11 +43,7 @@ type announcementsKey struct{ stream string }
 // Announced returns what the components of one pipeline tell each other. In
 // streams mode the pipelines share a job, but not this.
 func Announced(res *service.Resources) *job.Announcements {
-	stream := streamName(res)
-	if stream == "" {
-		return &Job(res).Announcements
-	}
-	own, _ := res.GetOrSetGeneric(announcementsKey{stream}, new(job.Announcements))
+	own, _ := res.GetOrSetGeneric(announcementsKey{streamName(res)}, new(job.Announcements))
 	return own.(*job.Announcements)
 }
 

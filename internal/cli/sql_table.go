@@ -13,15 +13,16 @@ import (
 
 // tableOutput shows rows as an aligned table. Only `esferry sql` has it.
 type tableOutput struct {
-	job   *job.Job
-	table *format.Aligned // nil until the input has named its columns
+	job     *job.Job
+	columns func() []string
+	table   *format.Aligned // nil until the input has named its columns
 }
 
 // registerTableOutput returns the output's section of a pipeline.
 func registerTableOutput(env *service.Environment) (section, error) {
 	err := env.RegisterBatchOutput(tableFormat, service.NewConfigSpec(),
 		func(_ *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-			return &tableOutput{job: adapter.Job(res)}, service.BatchPolicy{}, 1, nil
+			return &tableOutput{job: adapter.Job(res), columns: adapter.Announced(res).Columns}, service.BatchPolicy{}, 1, nil
 		})
 	return section{tableFormat: section{}}, err
 }
@@ -30,7 +31,7 @@ func (*tableOutput) Connect(context.Context) error { return nil }
 
 func (o *tableOutput) started() *format.Aligned {
 	if o.table == nil {
-		o.table = format.NewAligned(os.Stdout, o.job.Columns())
+		o.table = format.NewAligned(os.Stdout, o.columns())
 	}
 	return o.table
 }

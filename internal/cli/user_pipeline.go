@@ -67,7 +67,7 @@ func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 		FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight,
 	})
 	if !p.unseen && tree.loadsFiles() {
-		adapter.Job(p.res).ExpectIndex()
+		adapter.Announced(p.res).ExpectIndex()
 	}
 	close(p.prepared)
 	if stops.first.Err() != nil {

@@ -45,7 +45,6 @@ type Job struct {
 	Counts
 	Progress
 	Probes
-	Announcements
 	// HeldBack is set once an output has acknowledged what it keeps only if the run completes.
 	HeldBack atomic.Bool
 
