@@ -173,7 +173,7 @@ func TestASortThatTheServerRefusesIsDoneHere(t *testing.T) {
 	t.Parallel()
 	tb := newTable(t, `{"properties":{"k":{"type":"keyword"}}}`, `{"k":"b"}`, `{}`, `{"k":"a"}`)
 	sorts := func(r *rig.Request) bool { return strings.Contains(string(r.Body), "unmapped_type") }
-	const refusal = `{"error":{"type":"search_phase_execution_exception","reason":"all shards failed","root_cause":[{"type":"array_index_out_of_bounds_exception"}]},"status":500}`
+	const refusal = `{"error":{"type":"search_phase_execution_exception","reason":"all shards failed","root_cause":[{"type":"unsupported_operation_exception"}]},"status":500}`
 	tb.url = rig.NewProxy(t, tb.server.URL, rig.When(sorts, rig.Answer(500, refusal))).URL
 	tb.finds("2 3 1", "ORDER BY k")
 	tb.finds("1", "ORDER BY k DESC LIMIT 1")
