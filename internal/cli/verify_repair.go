@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/job"
 	"github.com/esferry/esferry/internal/migrate"
+	"github.com/esferry/esferry/internal/scan"
 	"github.com/esferry/esferry/internal/verify"
 )
 
@@ -49,8 +52,15 @@ func checkWholeDump(c *cli.Context, path string, catalog migrate.Catalog) error 
 	if !c.Bool("repair") {
 		return nil
 	}
+	var partial error
 	if catalog.Partial != "" {
-		return verify.Unrepairable(fmt.Errorf("%s is a dump of a part: %s", path, catalog.Partial))
+		partial = errors.New(catalog.Partial)
+	}
+	for _, d := range catalog.Definitions { // older manifests tell only by their mappings
+		partial = cmp.Or(partial, scan.Pruned(d.Name, d.Mappings))
+	}
+	if partial != nil {
+		return verify.Unrepairable(fmt.Errorf("%s is a dump of a part: %w", path, partial))
 	}
 	return nil
 }

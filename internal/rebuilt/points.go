@@ -56,7 +56,7 @@ func readPoint(value []byte) (lat, lon float64, ok bool) {
 			parts[0], parts[1] = parts[1], parts[0]
 		}
 	}
-	if len(parts) < 2 || len(parts[0]) == 0 || len(parts[1]) == 0 {
+	if len(parts) < 2 {
 		return 0, 0, false
 	}
 	lon, hasLon := floatOf(parts[0], 64)

@@ -41,9 +41,8 @@ func (r rule) conversion() conversion {
 		return datesOf(r).convert
 	case "geo_point":
 		return asPoint
-	}
-	if kind, isRange := strings.CutSuffix(r.kind, "_range"); isRange {
-		r.kind = kind
+	case "integer_range", "long_range", "float_range", "double_range", "date_range", "ip_range":
+		r.kind = strings.TrimSuffix(r.kind, "_range")
 		return rangeOf(r)
 	}
 	return nil
@@ -64,7 +63,7 @@ func (r rule) keepsRepeats() bool {
 
 // textOf is a string without its quotes, and anything else as it is spelled.
 func textOf(value []byte) []byte {
-	if value[0] == '"' {
+	if len(value) > 1 && value[0] == '"' {
 		return rawjson.Unquote(value)
 	}
 	return value

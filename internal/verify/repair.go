@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,10 +39,10 @@ func (c *Comparison) PlanRepair(ctx context.Context) (*Repair, error) {
 		r.keepsNames = r.keepsNames || c.origins[cluster.StreamOrIndex(index)]
 	}
 	filter, _, err := scan.SplitByAliases(ctx, r.target.Client, r.target.Options.Index, nil)
-	if err != nil {
+	if err != nil && !errors.Is(err, scan.ErrFilterUnknown) {
 		return nil, inTarget.explain(err)
 	}
-	r.narrowed = filter != nil || r.target.Options.Query != nil
+	r.narrowed = err != nil || filter != nil || r.target.Options.Query != nil
 
 	err = c.Differences(ctx, func(d Difference) error {
 		if d.Kind == Missing {
