@@ -56,6 +56,7 @@ type input struct {
 	tally    Tally
 	bytes    *service.MetricCounter
 	source   Source
+	sender   *sender // nil unless source is Searchable
 	extent   Extent
 	finished func()
 	window   *window
@@ -112,6 +113,7 @@ func (in *input) Connect(ctx context.Context) error {
 		}
 		return service.ErrEndOfInput
 	}
+	in.sender = senderOf(in.source)
 	go func() {
 		defer close(in.drained)
 		err := in.source.Run(in.ctx, in.emit)
@@ -128,8 +130,10 @@ func (in *input) emit(batch Batch) (err error) {
 			return err
 		}
 	}
-	if supervision, _ := in.job.Supervision(); !supervision.Straight || !supervision.FinalFailures {
-		markOrigins(batch.Messages, !supervision.FinalFailures)
+	if supervision, _ := in.job.Supervision(); supervision.Untouched {
+		in.res.SetGeneric(soleSenderKey{}, in.sender)
+	} else {
+		markOrigins(batch.Messages, in.sender, !supervision.FinalFailures)
 	}
 	d, err := in.window.admit(in.ctx, batch)
 	if err != nil {

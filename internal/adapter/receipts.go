@@ -75,7 +75,7 @@ func isReplayable(msg *service.Message) bool {
 
 // file returns the receipt for the same message from another replay, or else keeps and returns own.
 func (o *Origin) file(own *receipt) *receipt {
-	replay, _ := own.message.Context().Value(replayKey{}).(int)
+	replay := replayOf(own.message)
 	if !own.message.HasBytes() { // encoding it would race with the output
 		own.message = own.message.Copy()
 	}

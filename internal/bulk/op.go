@@ -104,6 +104,11 @@ func (op *Op) Replaced() bool {
 	return op.Outcome == Written && op.Action == Index && op.Status == http.StatusOK && !op.uncertain
 }
 
+// MetAnother reports whether the operation's id was taken, if only by an attempt of its own.
+func (op *Op) MetAnother() bool {
+	return op.Outcome == AlreadySo || op.Outcome == Written && op.Status == http.StatusOK
+}
+
 // Reject ends an operation that cannot be sent.
 func (op *Op) Reject(reason error) { op.Outcome, op.Err = Rejected, reason }
 

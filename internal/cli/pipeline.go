@@ -33,7 +33,7 @@ func runStream(stream *service.Stream, report bool) error {
 	// Our inputs hear of each rejection, and read on.
 	j.Supervise(job.Supervision{
 		Fate: func([]string, string) job.Fate { return job.Handled }, Interrupted: stops.requested,
-		FinalFailures: true, FailAtEnd: true, Straight: true,
+		FinalFailures: true, FailAtEnd: true, Straight: true, Untouched: true,
 	})
 
 	started, stopProgress := time.Now(), func() {}

@@ -69,8 +69,7 @@ func startsBulk(s *splitter, i int) bool {
 
 // bulkDecoder reads the bulk API's NDJSON.
 type bulkDecoder struct {
-	s     *splitter
-	types typeWatch
+	s *splitter
 }
 
 func (d *bulkDecoder) next() (Record, error) {
@@ -82,7 +81,7 @@ func (d *bulkDecoder) next() (Record, error) {
 	if !ok {
 		return d.skipBroken(head, intendedAction(head.text), cmp.Or(head.err, errNotAction))
 	}
-	meta, err := d.actionMeta(action, fields, head.line)
+	meta, err := actionMeta(action, fields)
 	if err != nil {
 		return d.skipBroken(head, action, err)
 	}
@@ -144,7 +143,7 @@ func (d *bulkDecoder) skipBroken(head value, action string, cause error) (Record
 }
 
 // actionMeta reads the fields of an action line.
-func (d *bulkDecoder) actionMeta(action string, fields []byte, line int) (Meta, error) {
+func actionMeta(action string, fields []byte) (Meta, error) {
 	meta := Meta{Action: action}
 	var options []byte
 	for key, value := range rawjson.Members(fields) {
@@ -157,7 +156,7 @@ func (d *bulkDecoder) actionMeta(action string, fields []byte, line int) (Meta, 
 		case "routing", "_routing":
 			meta.Routing, err = scalarText(value)
 		case "_type":
-			d.types.see(d.s.w, line, value)
+			meta.Type = typeName(value)
 		default:
 			name := string(key)
 			if current := strings.TrimPrefix(name, "_"); slices.Contains(bulkOptions, current) {

@@ -24,22 +24,3 @@ func TestASavedReplyIsNotADocument(t *testing.T) {
 		require.Equal(t, []string{document}, readText(t, "in", document).bodies())
 	}
 }
-
-func TestASecondTypeIsNamedOnce(t *testing.T) {
-	for _, line := range []func(kind string) string{
-		func(kind string) string { return `{"_type":"` + kind + `","_id":"1","_source":{}}` + "\n" },
-		func(kind string) string { return `{"index":{"_type":"` + kind + `","_id":"1"}}{}` + "\n" },
-	} {
-		require.Empty(t, readText(t, "in", line("user")+line("user")).notes)
-		text := line("user") + line("tweet") + line("like")
-		path, w := pipe(t)
-		send(t, w, text)
-		require.NoError(t, w.Close())
-		piped := readerOf(t, path)
-		lookAt(t, piped)
-		for _, notes := range [][]string{readText(t, "in", text).notes, readAll(piped).notes} {
-			require.Len(t, notes, 1)
-			require.Contains(t, notes[0], `line 2: the _type "tweet" follows "user"`)
-		}
-	}
-}

@@ -36,7 +36,6 @@ type dumpDecoder struct {
 	s *splitter
 	// index is the last line's, which the next nearly always shares.
 	index string
-	types typeWatch
 }
 
 func (d *dumpDecoder) next() (Record, error) {
@@ -71,7 +70,7 @@ func (d *dumpDecoder) unwrap(line value) (Record, error) {
 		case "_routing":
 			r.Routing, err = scalarText(value)
 		case "_type":
-			d.types.see(d.s.w, line.line, value)
+			r.Type = typeName(value)
 		case "fields":
 			if routing := rawjson.Member(value, "_routing"); routing != nil && r.Routing == "" {
 				r.Routing, err = scalarText(onlyElement(routing))
@@ -88,21 +87,13 @@ func (d *dumpDecoder) unwrap(line value) (Record, error) {
 	return r, nil
 }
 
-// typeWatch tells of a file's second mapping type. Before Elasticsearch 6, each had ids of its own.
-type typeWatch struct {
-	first string
-	told  bool
-}
-
-func (t *typeWatch) see(w *window, line int, name []byte) {
-	switch {
-	case t.first == "":
-		t.first = string(name)
-	case !t.told && t.first != string(name):
-		t.told = true
-		w.notes = append(w.notes, lineError(w.name, line, fmt.Errorf("the _type %.100s follows %.100s, and servers no longer have types: "+
-			"in one index, documents with the same _id replace each other; to keep them, load each type into an index of its own", name, t.first)).Error())
+// typeName is empty for the name that stands for no type.
+func typeName(value []byte) string {
+	if string(value) == `"_doc"` {
+		return ""
 	}
+	name, _ := scalarText(value) // no server would have written another value
+	return name
 }
 
 func appendDump(dst []byte, r *Record) ([]byte, error) {
@@ -112,6 +103,7 @@ func appendDump(dst []byte, r *Record) ([]byte, error) {
 	}
 	dst = append(dst, '{')
 	dst = appendText(dst, "_index", r.Index)
+	dst = appendText(dst, "_type", r.Type)
 	dst = appendText(dst, "_id", r.ID)
 	dst = appendText(dst, "_routing", r.Routing)
 	dst = append(appendKey(dst, "_source"), Unlifted(body, r.Lifted, r.ID)...)

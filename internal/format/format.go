@@ -100,6 +100,8 @@ type Meta struct {
 	Routing  string
 	Action   string
 	Pipeline string
+	// Type is the mapping type. Before Elasticsearch 6, each had ids of its own.
+	Type string
 	// Options is a JSON object with the other keys of a bulk action line.
 	Options string
 	// Columns lists, with commas, which of _id, _index and _routing were columns of a table.

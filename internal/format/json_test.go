@@ -108,7 +108,7 @@ func TestDump(t *testing.T) {
 	require.Len(t, got.records, 5)
 	require.ErrorContains(t, got.records[0].Err, "line 1")
 	require.Equal(t, []Record{
-		{Body: []byte(`{"n":1.0}`), Meta: Meta{ID: "12345678901234567890", Index: "a", Routing: "r", Action: "index", Pipeline: "_none"}},
+		{Body: []byte(`{"n":1.0}`), Meta: Meta{ID: "12345678901234567890", Index: "a", Type: "t", Routing: "r", Action: "index", Pipeline: "_none"}},
 		{Body: []byte(`{}`), Meta: Meta{ID: `xé/"`, Index: "b", Routing: "7", Action: "index", Pipeline: "_none"}},
 	}, got.records[1:3])
 	require.ErrorContains(t, got.records[3].Err, "line 4: the line of a dump has no object in _source")
@@ -126,7 +126,7 @@ func TestBulk(t *testing.T) {
 	require.Empty(t, got.problems())
 	require.Equal(t, []Record{
 		{Body: []byte(`{"delete":"a field"}`), Meta: Meta{Action: "index"}},
-		{Meta: Meta{Action: "delete", Index: "i", ID: "1", Routing: "r", Options: `{"version":9007199254740993,"version_type":"external"}`}},
+		{Meta: Meta{Action: "delete", Index: "i", Type: "t", ID: "1", Routing: "r", Options: `{"version":9007199254740993,"version_type":"external"}`}},
 		{Body: []byte(`{"doc":{"a":1}}`), Meta: Meta{Action: "update", ID: "2", Options: `{"retry_on_conflict":3}`}},
 	}, got.records)
 }

@@ -53,6 +53,7 @@ type fileSource struct {
 	saved    *checkpoint.Checkpoint[position]
 	position position // of what the output has confirmed
 
+	namesakes namesakes
 	malformed int // how many records were, so far
 }
 
@@ -82,7 +83,7 @@ func (s *fileSource) Open(ctx context.Context) (err error) {
 		err = s.resume(ctx)
 	}
 	if err == nil {
-		s.reader.BatchSize = s.batchSize
+		s.reader.BatchSize, s.namesakes.piped = s.batchSize, s.reader.CheckResumable() != nil
 		adapter.Job(s.res).Total.Add(s.reader.Size())
 	}
 	return err
@@ -136,6 +137,9 @@ func (s *fileSource) read(ctx context.Context, batches chan<- adapter.Batch) err
 			s.res.Logger().Warnf("%s", note)
 		}
 		s.logMalformed(read.Records)
+		if s.namesakes.piped {
+			s.namesakes.add(read.Records)
+		}
 		advance, bookmark := read.Position-passed, read.Bookmark
 		passed = read.Position
 		confirm := func() {

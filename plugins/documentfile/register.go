@@ -44,10 +44,11 @@ type metadataField struct {
 	value *string
 }
 
-func metadataOf(meta *format.Meta) [9]metadataField {
+func metadataOf(meta *format.Meta) [10]metadataField {
 	return [...]metadataField{
 		{adapter.MetaID, &meta.ID},
 		{adapter.MetaIndex, &meta.Index},
+		{adapter.MetaType, &meta.Type},
 		{adapter.MetaRouting, &meta.Routing},
 		{adapter.MetaAction, &meta.Action},
 		{adapter.MetaPipeline, &meta.Pipeline},

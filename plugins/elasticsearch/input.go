@@ -11,6 +11,7 @@ import (
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/checkpoint"
+	"github.com/esferry/esferry/internal/clash"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/scan"
@@ -141,6 +142,17 @@ func (s *indexSource) Run(ctx context.Context, emit func(adapter.Batch) error) e
 		progress.Done.Add(int64(page.Scanned))
 		return emit(batch)
 	})
+}
+
+// Namesakes implements adapter.Searchable.
+func (s *indexSource) Namesakes(ctx context.Context, documents []clash.Document, indices []string) ([]clash.Document, error) {
+	return s.reader.Namesakes(ctx, documents, indices)
+}
+
+// Subject implements adapter.Searchable.
+func (s *indexSource) Subject() (server, selection string) {
+	known, _ := s.client.Server(context.Background()) // it has answered
+	return known.ClusterUUID, s.options.Index + " " + string(s.options.Query)
 }
 
 func (s *indexSource) Close() error {

@@ -96,9 +96,6 @@ func (o *operations) of(batch service.MessageBatch, unused []bulk.Op) []bulk.Op 
 			op.Reject(failure)
 		}
 	}
-	if o.id.IsEmpty() {
-		rejectOverwritingParts(batch, ops)
-	}
 	return ops
 }
 
@@ -111,18 +108,6 @@ func (o *operations) missingID(msg *service.Message) error {
 		return fmt.Errorf(`the id was to come from %s, and there is none: add it, or an "id" to the line of rejects, or replay with --id`, field)
 	}
 	return nil
-}
-
-var errSplitMessage = fmt.Errorf("%w: give each its own, as with id: ${! @_id }-${! this.line }", adapter.ErrSplitMessage)
-
-func rejectOverwritingParts(batch service.MessageBatch, ops []bulk.Op) {
-	var parts adapter.Parts
-	for i := range ops {
-		if op := &ops[i]; op.Action == bulk.Index && op.Outcome != bulk.Rejected && parts.Overwrites(batch[i], op.Index, op.ID, op.Body) {
-			op.ID = "" // so that its dead letter gets one of its own
-			op.Reject(errSplitMessage)
-		}
-	}
 }
 
 // optionsReader reads the options of one batch's messages, which mostly share them.

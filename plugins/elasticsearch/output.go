@@ -23,17 +23,17 @@ func registerOutput(env *service.Environment) error {
 }
 
 type output struct {
-	job          *job.Job
-	counts       adapter.Tally
-	client       *cluster.Client
-	writer       *bulk.Writer
-	operations   *operations
-	bootstrap    *bootstrap
-	results      *results
-	refresher    *refresher
-	shaper       *shaper
-	tables       *tableIndex
-	replacements *replacements
+	job        *job.Job
+	counts     adapter.Tally
+	client     *cluster.Client
+	writer     *bulk.Writer
+	operations *operations
+	bootstrap  *bootstrap
+	results    *results
+	refresher  *refresher
+	shaper     *shaper
+	tables     *tableIndex
+	clashes    *adapter.Clashes
 }
 
 func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, error) {
@@ -59,16 +59,16 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		return nil, err
 	}
 	o := &output{
-		job:          adapter.Job(res),
-		counts:       adapter.NewTally(res),
-		client:       client,
-		writer:       bulk.NewWriter(client, writerConf),
-		operations:   operations,
-		bootstrap:    bootstrap,
-		results:      results,
-		refresher:    newRefresher(conf, res, client),
-		shaper:       newShaper(res, client),
-		replacements: newReplacements(res, operations),
+		job:        adapter.Job(res),
+		counts:     adapter.NewTally(res),
+		client:     client,
+		writer:     bulk.NewWriter(client, writerConf),
+		operations: operations,
+		bootstrap:  bootstrap,
+		results:    results,
+		refresher:  newRefresher(conf, res, client),
+		shaper:     newShaper(res, client),
+		clashes:    newClashes(res, operations, writerConf),
 	}
 	o.tables = offerIndex(o, res)
 	return o, nil
@@ -95,6 +95,7 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 		*reused = ops
 		opBuffers.Put(reused)
 	}()
+	o.admit(batch, ops)
 	if err := o.bootstrap.prepare(ctx, ops); err != nil {
 		return slices.Repeat([]error{err}, len(batch))
 	}
@@ -109,7 +110,9 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 	failures := o.tally(batch, ops)
 	o.refresher.note(ops)
 	o.shaper.note(ops)
-	o.replacements.note(batch, ops)
+	if err := o.checkReplaced(ctx, batch, ops); err != nil {
+		return slices.Repeat([]error{err}, len(batch))
+	}
 	if o.results == nil {
 		return failures
 	}

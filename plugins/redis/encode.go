@@ -32,6 +32,7 @@ type encoder struct {
 	key, value, score *adapter.Text
 	ttlMillis         int64
 	replace           bool
+	clashes           *adapter.Clashes // nil unless each message has a key of its index and id
 }
 
 func readEncoder(conf *service.ParsedConfig) (*encoder, error) {
@@ -63,7 +64,8 @@ func readEncoder(conf *service.ParsedConfig) (*encoder, error) {
 func (e *encoder) expiresApart() bool { return e.ttlMillis > 0 && e.name != set }
 
 // encode returns a write for each message. One that cannot be made is rejected already.
-func (e *encoder) encode(batch service.MessageBatch) []write {
+// It also returns the messages that are stored under their index and id.
+func (e *encoder) encode(batch service.MessageBatch) ([]write, []adapter.Stored) {
 	b := batchEncoder{encoder: e, batch: batch, keys: e.key.For(batch), values: e.value.For(batch), scores: e.score.For(batch)}
 	writes := make([]write, len(batch))
 	for i, msg := range batch {
@@ -77,14 +79,14 @@ func (e *encoder) encode(batch service.MessageBatch) []write {
 			w.reject(err)
 		}
 	}
-	return writes
+	return writes, b.stored
 }
 
 type batchEncoder struct {
 	*encoder
 	batch                service.MessageBatch
 	keys, values, scores *adapter.BatchText
-	parts                adapter.Parts
+	stored               []adapter.Stored
 
 	// Most messages take one short command, and share these instead of allocating their own.
 	args     []any
@@ -100,6 +102,12 @@ func (b *batchEncoder) single(args ...any) [][]any {
 	return slices.Clip(b.commands[len(b.commands)-1:])
 }
 
+func placeOf(msg *service.Message) (at adapter.Place) {
+	at.Space.Name, _ = msg.MetaGet(adapter.MetaIndex)
+	at.ID, _ = msg.MetaGet(adapter.MetaID)
+	return at
+}
+
 func (b *batchEncoder) keyAt(i int) (string, error) {
 	if !b.key.IsEmpty() {
 		key, err := b.keys.At(i)
@@ -108,9 +116,8 @@ func (b *batchEncoder) keyAt(i int) (string, error) {
 		}
 		return key, err
 	}
-	index, _ := b.batch[i].MetaGet(adapter.MetaIndex)
-	id, _ := b.batch[i].MetaGet(adapter.MetaID)
-	switch {
+	at := placeOf(b.batch[i])
+	switch index, id := at.Space.Name, at.ID; {
 	case index != "" && b.collects:
 		return index, nil
 	case index != "" && id != "":
@@ -132,8 +139,12 @@ func (b *batchEncoder) commandsAt(i int, key string) ([][]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if action != "upsert" && b.overwritesPart(i, key, value) {
-			return nil, errSplitMessage
+		if b.clashes != nil && action != "upsert" {
+			at := placeOf(b.batch[i])
+			if err := b.clashes.Admit(b.batch[i], at, value); err != nil {
+				return nil, fmt.Errorf("%w: give each its own key, as with key: ${! @_id }-${! this.line }", err)
+			}
+			b.stored = append(b.stored, adapter.Stored{Message: b.batch[i], Place: at})
 		}
 		commands, err := b.store(i, key, value)
 		if b.expiresApart() {
@@ -142,16 +153,6 @@ func (b *batchEncoder) commandsAt(i int, key string) ([][]any, error) {
 		return commands, err
 	}
 	return nil, fmt.Errorf("%s cannot apply a message whose %s is %q, as that is no whole document", b.name, adapter.MetaAction, action)
-}
-
-var errSplitMessage = fmt.Errorf("%w: give each its own key, as with key: ${! @_id }-${! this.line }", adapter.ErrSplitMessage)
-
-func (b *batchEncoder) overwritesPart(i int, key string, value []byte) bool {
-	if b.collects || !b.key.IsEmpty() {
-		return false
-	}
-	id, _ := b.batch[i].MetaGet(adapter.MetaID)
-	return b.parts.Overwrites(b.batch[i], key, id, value)
 }
 
 func (b *batchEncoder) store(i int, key string, value []byte) ([][]any, error) {

@@ -63,6 +63,9 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 	if err := errors.Join(fields.Err(), encoderErr, nodesErr, policyErr); err != nil {
 		return nil, err
 	}
+	if encoder.key.IsEmpty() && !encoder.collects {
+		encoder.clashes = adapter.NewClashes(res, placeOf)
+	}
 	sender := &sender{nodes: nodes, policy: policy, meter: adapter.RequestMeter(res), pace: pace.PerSecond(rate), appends: encoder.appends}
 	if encoder.expiresApart() {
 		sender.keyType = encoder.keyType
@@ -87,7 +90,14 @@ func (o *output) Open(ctx context.Context) error {
 }
 
 func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *adapter.Turn) []error {
-	writes := o.encoder.encode(batch)
+	writes, stored := o.encoder.encode(batch)
+	// Redis does not say whether a key was taken, so any of them may have been.
+	if clashes, err := o.encoder.clashes.Find(ctx, stored); err != nil || len(clashes) > 0 {
+		if err == nil {
+			err = fmt.Errorf("%w: choose the keys with key or --key", clashes[0])
+		}
+		return slices.Repeat([]error{err}, len(batch))
+	}
 	if err := turn.InOrder(func() { o.sender.send(ctx, writes) }); err != nil {
 		return slices.Repeat([]error{err}, len(batch))
 	}

@@ -163,3 +163,21 @@ output: {fallback: [{redis: {url: "redis://%s", %s}}, {document_file: {path: "-"
 	require.Empty(t, run("command: rpush").Succeeded().Stdout)
 	require.Equal(t, "2", s.do("llen", "i"))
 }
+
+func TestDistinctDocumentsDoNotShareADefaultKey(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	const first = `{"_index":"i","_id":"o","_routing":"1","_source":{"lines":[{"line":1},{"line":2}]}}` + "\n"
+	rig.RunPipeline(t, fmt.Sprintf(`
+input: {document_file: {paths: [%q]}}
+pipeline: {processors: [{mapping: root = this.lines}, {unarchive: {format: json_array}}, {split: {}}]}
+output: {redis: {url: "redis://%s", batching: {count: 1}}}`, rig.WriteFile(t, "dump.jsonl", first), s.Address)).Failed("several documents of one message", `"o"`)
+
+	load := func(second string, flags ...string) rig.Result {
+		return rig.Run(t, append([]string{"copy", rig.WriteFile(t, "dump.jsonl", first+second), "redis://" + s.Address}, flags...)...)
+	}
+	const rerouted = `{"_index":"i","_id":"o","_routing":"2","_source":{}}`
+	load(rerouted).Failed(`two documents have the id "o"`, "--key")
+	load(rerouted, "--key", "${! @_routing }:${! @_id }").Succeeded()
+	load(first + `{"_index":"j","_id":"o","_source":{}}` + "\n" + `{"_index":"i","_id":"p","_source":{}}`).Succeeded()
+}

@@ -192,9 +192,6 @@ func TestDocumentsThatReplaceOthersAreToldOf(t *testing.T) {
 	f := newFixture(t)
 	table := rig.WriteFile(t, "twice.csv", "id,v\n1,a\n1,b\n2,c\n")
 	rig.Run(t, "copy", table, f.IndexURL(f.index), "--id", "id").Succeeded("wrote 3, rejected 0, replaced 1")
-
-	dump := `{"_index":"a","_id":"x","_source":{}}` + "\n" + `{"_index":"b","_id":"x","_source":{}}`
-	f.run(dump, f.output()).Succeeded("several indices go into one")
 }
 
 func TestTheOutputSeesAMappingsNumbersAsTheyAre(t *testing.T) {
