@@ -136,11 +136,6 @@ func (p *copyPlan) run(ctx context.Context, env *service.Environment) error {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx) // a signal is how a follower comes to its end
-	if p.migration != nil {
-		if err := p.migration.CheckTargets(ctx); err != nil {
-			return err
-		}
-	}
 	j := adapter.Job(stream.Resources())
 	return p.writeManifest(ctx, j.Carried.Load()+j.Written.Load())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/esferry/esferry/internal/checkpoint"
 	"github.com/esferry/esferry/internal/cluster"
@@ -55,30 +54,6 @@ func (t Target) identityAfter(stored string, store checkpoint.Store) (string, er
 	default:
 		return "", otherTarget(store, "or the target was made anew: it was saved for %q, and this run has %q", stored, current)
 	}
-}
-
-// lastLookPatience keeps a server that has gone from failing a copy that it has confirmed.
-const lastLookPatience = 5 * time.Second
-
-// CheckTargets is for the end of a copy. A server makes a deleted target anew
-// for the next document, so no write shows that the earlier ones are gone.
-func (m *Migration) CheckTargets(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, lastLookPatience)
-	defer cancel()
-	return forEach(ctx, m.Steps, func(ctx context.Context, s *Step) error {
-		if s.hidden || !s.found.Exists() {
-			return nil
-		}
-		now, err := FindTarget(ctx, m.Target, s.Name)
-		// Where each index keeps its name, retention may remove one on both sides.
-		if err != nil || now.Continues(s.found.Target.Identity()) || !now.Exists() && m.Name == "" {
-			return nil
-		}
-		if now.RestoredSince(s.found.Target.Identity()) {
-			return fmt.Errorf("the target %s was restored from a snapshot during the copy: copy again, from the start", s.Name)
-		}
-		return fmt.Errorf("the target %s was deleted during the copy, with what had been written to it: copy again, from the start", s.Name)
-	})
 }
 
 func otherTarget(store checkpoint.Store, format string, args ...any) error {

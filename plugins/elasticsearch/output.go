@@ -33,6 +33,7 @@ type output struct {
 	refresher  *refresher
 	shaper     *shaper
 	tables     *tableIndex
+	watcher    *watcher
 	clashes    *adapter.Clashes
 }
 
@@ -68,6 +69,7 @@ func newOutput(conf *service.ParsedConfig, res *service.Resources) (*output, err
 		results:    results,
 		refresher:  newRefresher(conf, res, client),
 		shaper:     newShaper(res, client),
+		watcher:    newWatcher(res, client, operations.index),
 		clashes:    newClashes(res, operations, writerConf),
 	}
 	o.tables = offerIndex(o, res)
@@ -79,6 +81,7 @@ func (o *output) Open(ctx context.Context) error {
 		return err
 	}
 	if index, static := o.operations.index.Static(); static {
+		defer o.watcher.Expect(ctx, []string{index})
 		return o.bootstrap.ensure(ctx, index)
 	}
 	return nil
@@ -102,13 +105,16 @@ func (o *output) Write(ctx context.Context, batch service.MessageBatch, turn *ad
 	o.shaper.prepare(ctx, ops)
 	o.tables.mapNumbers(ctx, ops)
 	pending := o.writer.Prepare(ops)
+	o.watcher.Expect(ctx, targetsOf(ops, bulk.Unconfirmed))
 	if err := turn.InOrder(pending.Submit); err != nil {
 		return slices.Repeat([]error{err}, len(batch))
 	}
 	pending.Wait(ctx)
 
 	failures := o.tally(batch, ops)
-	o.refresher.note(ops)
+	targets := targetsOf(ops, bulk.Written, bulk.AlreadySo)
+	o.watcher.Wrote(ctx, targets)
+	o.refresher.note(targets)
 	o.shaper.note(ops)
 	if err := o.checkReplaced(ctx, batch, ops); err != nil {
 		return slices.Repeat([]error{err}, len(batch))
@@ -151,7 +157,10 @@ func (o *output) tally(batch service.MessageBatch, ops []bulk.Op) (failures []er
 
 func (o *output) Close(ctx context.Context) error {
 	o.writer.Close()
+	var last sync.WaitGroup
+	last.Go(func() { o.watcher.close(ctx) })
 	o.refresher.refresh(ctx)
+	last.Wait()
 	o.client.Close()
 	return o.results.close(ctx)
 }

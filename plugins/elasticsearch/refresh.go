@@ -12,7 +12,6 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"github.com/esferry/esferry/internal/adapter"
-	"github.com/esferry/esferry/internal/bulk"
 	"github.com/esferry/esferry/internal/cluster"
 )
 
@@ -39,17 +38,14 @@ func newRefresher(conf *service.ParsedConfig, res *service.Resources, client *cl
 	return &refresher{client: client, res: res, indices: map[string]bool{}}
 }
 
-func (r *refresher) note(ops []bulk.Op) {
+func (r *refresher) note(indices []string) {
 	if r == nil {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last := ""
-	for i := range ops {
-		if op := &ops[i]; op.Index != last && (op.Outcome == bulk.Written || op.Outcome == bulk.AlreadySo) {
-			last, r.indices[op.Index] = op.Index, true
-		}
+	for _, index := range indices {
+		r.indices[index] = true
 	}
 }
 

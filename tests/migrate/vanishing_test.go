@@ -30,6 +30,5 @@ func TestATargetThatIsDeletedUnderAFollowerFailsIt(t *testing.T) {
 
 	server.Must("DELETE", "/"+target, "")
 	server.Must("PUT", "/"+source+"/_doc/late", "{}")
-	follower.WaitUntil("the late document", func() bool { return server.Do("GET", "/"+target+"/_doc/late", "").OK() })
-	follower.Stop().Failed("was deleted during the copy")
+	follower.Wait().Failed("was deleted during the run")
 }
