@@ -13,8 +13,9 @@ import (
 
 // Namesakes lists the documents of the read that have the id of one of these, in
 // the indices if any are given. It sees the source as it is now, so a document
-// that has moved since it was read is found once.
-func (r *Reader) Namesakes(ctx context.Context, documents []clash.Document, indices []string) ([]clash.Document, error) {
+// that has moved since it was read is found once. The client is its own, as
+// it may be asked after the read has ended.
+func (r *Reader) Namesakes(ctx context.Context, client *cluster.Client, documents []clash.Document, indices []string) ([]clash.Document, error) {
 	ids := make([]string, len(documents))
 	for i, d := range documents {
 		ids[i] = d.ID
@@ -24,14 +25,14 @@ func (r *Reader) Namesakes(ctx context.Context, documents []clash.Document, indi
 		filters = append(filters, encode(cluster.Object{"terms": cluster.Object{"_index": indices}}))
 	}
 	for size := len(ids); ; {
-		found, total, err := r.locate(ctx, filtered(r.query, filters), size)
+		found, total, err := r.locate(ctx, client, filtered(r.query, filters), size)
 		switch half := len(documents) / 2; {
 		case cluster.StatusOf(err) == http.StatusBadRequest && half > 0: // more than index.max_result_window
-			first, err := r.Namesakes(ctx, documents[:half], indices)
+			first, err := r.Namesakes(ctx, client, documents[:half], indices)
 			if err != nil {
 				return nil, err
 			}
-			rest, err := r.Namesakes(ctx, documents[half:], indices)
+			rest, err := r.Namesakes(ctx, client, documents[half:], indices)
 			return append(first, rest...), err
 		case err != nil || total <= size:
 			return found, err
@@ -41,11 +42,11 @@ func (r *Reader) Namesakes(ctx context.Context, documents []clash.Document, indi
 }
 
 // locate returns where at most size of the matching documents are, and how many match.
-func (r *Reader) locate(ctx context.Context, query json.RawMessage, size int) (found []clash.Document, total int, err error) {
+func (r *Reader) locate(ctx context.Context, client *cluster.Client, query json.RawMessage, size int) (found []clash.Document, total int, err error) {
 	req := r.server.Search(r.opts.Index, url.Values{"ignore_unavailable": {"true"}}, // what has gone holds no document
 		encode(cluster.Object{"query": query, "size": size, "sort": cluster.SortKeys("_doc"), "_source": false, "track_total_hits": true}))
-	err = r.call(ctx, req, func(body []byte) error {
-		page, err := parseReply(body, size)
+	_, err = client.DoChecked(ctx, req, func(response cluster.Response) error {
+		page, err := parseReply(response.Body, size)
 		if total = int(page.total); err == nil && (total < 0 || len(page.hits) < min(total, size)) {
 			err = errors.New("it has fewer hits than it counts")
 		}

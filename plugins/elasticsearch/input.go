@@ -11,7 +11,6 @@ import (
 
 	"github.com/esferry/esferry/internal/adapter"
 	"github.com/esferry/esferry/internal/checkpoint"
-	"github.com/esferry/esferry/internal/clash"
 	"github.com/esferry/esferry/internal/cluster"
 	"github.com/esferry/esferry/internal/connection"
 	"github.com/esferry/esferry/internal/scan"
@@ -47,6 +46,7 @@ func registerInput(env *service.Environment) error {
 type indexSource struct {
 	res        *service.Resources
 	client     *cluster.Client
+	shared     sharedClient // of which client is the first use
 	options    scan.Options
 	messages   messageMaker
 	checkpoint adapter.CheckpointConfig
@@ -68,7 +68,8 @@ func newIndexSource(conf *service.ParsedConfig, res *service.Resources) (*indexS
 	if s.checkpoint, checkpointErr = adapter.ReadCheckpoint(conf, res); s.checkpoint.Enabled() {
 		s.options.From = s.position
 	}
-	s.client, clientErr = connection.NewClient(conf, res)
+	s.shared.connect = func() (*cluster.Client, error) { return connection.NewClient(conf, res) }
+	s.client, clientErr = s.shared.hold()
 	return s, cmp.Or(fields.Err(), checkpointErr, clientErr)
 }
 
@@ -144,23 +145,12 @@ func (s *indexSource) Run(ctx context.Context, emit func(adapter.Batch) error) e
 	})
 }
 
-// Namesakes implements adapter.Searchable.
-func (s *indexSource) Namesakes(ctx context.Context, documents []clash.Document, indices []string) ([]clash.Document, error) {
-	return s.reader.Namesakes(ctx, documents, indices)
-}
-
-// Subject implements adapter.Searchable.
-func (s *indexSource) Subject() (server, selection string) {
-	known, _ := s.client.Server(context.Background()) // it has answered
-	return known.ClusterUUID, s.options.Index + " " + string(s.options.Query)
-}
-
 func (s *indexSource) Close() error {
 	if s.options.Follow && s.reader != nil && adapter.Job(s.res).Interrupted() {
 		if err := s.reader.CheckStop(s.position, s.asOf); err != nil {
 			adapter.Fail(s.res, err)
 		}
 	}
-	s.client.Close()
+	s.shared.release()
 	return adapter.CloseCheckpoint(s.saved)
 }
