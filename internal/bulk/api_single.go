@@ -39,6 +39,9 @@ func (op *Op) singleRequest() cluster.Request {
 		req.Method, req.Path = http.MethodPost, cluster.Path(op.Index, "_update", op.ID)
 	case op.ID == "":
 		req.Method, req.Path = http.MethodPost, cluster.Path(op.Index, "_doc")
+		if action == Index && op.repeat == harmless { // in a time series, where the default would not replace
+			req.Query.Set("op_type", string(Index))
+		}
 	case action == Create:
 		req.Path = cluster.Path(op.Index, "_create", op.ID)
 	default:
