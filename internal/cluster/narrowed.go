@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 )
 
 // Under security, a request on several indices may answer 200 for those on
@@ -60,8 +61,10 @@ func GetByIndex[T any](ctx context.Context, c *Client, expression string, api ..
 	ask := func(name string) error {
 		return c.Decode(ctx, Request{Method: http.MethodGet, Path: Path(append([]string{name}, api...)...)}, &found)
 	}
+	var probing sync.WaitGroup
+	probing.Go(func() { c.User(ctx) }) // for Omitted, which then need not wait
 	refusal := ask(expression)
-	if refusal != nil && !Forbidden(refusal) {
+	if probing.Wait(); refusal != nil && !Forbidden(refusal) {
 		return nil, nil, refusal
 	}
 	omitted, err := c.Omitted(ctx, expression, slices.Collect(maps.Keys(found)))

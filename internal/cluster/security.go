@@ -107,8 +107,9 @@ func (c *Client) HidesDocuments(ctx context.Context, expression string) (hides b
 	}
 	err = c.Retry().Do(ctx, func() error {
 		_, err := c.Send(ctx, server.Search(expression, nil, []byte(`{"size":0,"profile":true,"query":{"match_none":{}}}`)))
-		if hides = says(err, "document level security") || says(err, "when DLS is activated"); hides {
-			return nil // whatever status it came with
+		hides = says(err, "document level security") || says(err, "when DLS is activated")
+		if hides || hasType(err, "search_phase_execution_exception") { // a search that fails on the shards has passed security
+			return nil
 		}
 		return err
 	})

@@ -13,8 +13,9 @@ import (
 
 // hiddenParts is what document- and field-level security keep from a read.
 type hiddenParts struct {
-	first   error             // about the first index that has any
-	byIndex map[string]uint32 // for viewOf
+	first     error             // about the first index that has any
+	byIndex   map[string]uint32 // for viewOf
+	documents bool              // some index hides documents
 }
 
 // hiddenParts takes the mappings as they are, where known, and as the user is shown them.
@@ -24,13 +25,13 @@ func (r *Reader) hiddenParts(ctx context.Context, readable []string, actual map[
 	if err != nil {
 		return hidden, err
 	}
-	anyFiltered, err := r.client.HidesDocuments(ctx, r.opts.Index)
+	hidden.documents, err = r.client.HidesDocuments(ctx, r.opts.Index)
 	if err != nil && !cluster.Withheld(err) { // the read itself says what there is to say
 		return hidden, err
 	}
 	for _, index := range slices.Sorted(slices.Values(readable)) {
 		var parts []string
-		if anyFiltered {
+		if hidden.documents {
 			filtered, err := r.client.HidesDocuments(ctx, index)
 			if filtered || cluster.Forbidden(err) { // as it is for a user who may search only an alias
 				parts = append(parts, "documents")
@@ -47,7 +48,7 @@ func (r *Reader) hiddenParts(ctx context.Context, readable []string, actual map[
 			hidden.byIndex[index] = max(1, crc32.ChecksumIEEE(encode([]any{r.client.User(ctx).Identity, own})))
 		}
 	}
-	if anyFiltered { // also where the indices cannot be listed
+	if hidden.documents { // also where the indices cannot be listed
 		hidden.first = cmp.Or(hidden.first, hiddenError(r.opts.Index, "documents"))
 	}
 	return hidden, nil

@@ -12,7 +12,9 @@ func TestAHitSetHasWhatWasAddedBeforeItWasPrepared(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var set hitSet
 		defer set.close()
-		hit := func(n int) Hit { return Hit{Index: strconv.Itoa(n % 2), Routing: strconv.Itoa(n / 2 % 2), ID: strconv.Itoa(n / 4)} }
+		hit := func(n int) Hit {
+			return Hit{Index: strconv.Itoa(n % 2), Routing: strconv.Itoa(n / 2 % 2), ID: strconv.Itoa(n / 4)}
+		}
 		added, prepared := 0, 0
 		t.Repeat(map[string]func(*rapid.T){
 			"add": func(t *rapid.T) {

@@ -79,8 +79,8 @@ func (r *Reader) searchShards(ctx context.Context) (shardList, error) {
 	}
 }
 
-// ErrFilterUnknown is the error of SplitByAliases for an alias of which the server does not say whether it has a filter.
-var ErrFilterUnknown = errors.New("it is read through an alias that may have a filter")
+// ErrFilterUnknown is the error of SplitByAliases where no one query says what the aliases let through.
+var ErrFilterUnknown = errors.New("what its aliases filter out cannot be told")
 
 // SplitByAliases divides query, which may be nil, into what the filters of the
 // aliases in an expression let through, and the rest. Both are nil if nothing is filtered.
@@ -99,7 +99,10 @@ func SplitByAliases(ctx context.Context, client *cluster.Client, expression stri
 	for _, index := range layout {
 		filters[string(rawjson.OneLine(index.filter))] = true
 	}
-	if len(filters) == 0 || filters[""] { // some index is read whole
+	if filters[""] && len(filters) > 1 {
+		return nil, nil, fmt.Errorf("%s: %w, as only some of its indices are read through a filter: take one alias or index at a time", expression, ErrFilterUnknown)
+	}
+	if len(filters) == 0 || filters[""] {
 		return nil, nil, err
 	}
 	with := func(occurrence string) json.RawMessage {
@@ -121,7 +124,7 @@ func (r *Reader) checkUnaliased(ctx context.Context, withheld error) error {
 		return !cluster.TakesIn(r.opts.Index, index) && !cluster.TakesIn(r.opts.Index, cluster.StreamOrIndex(index))
 	}
 	if err != nil || slices.ContainsFunc(readable, aliased) {
-		return fmt.Errorf("%s: %w, and to see that takes the privilege %s: %w", r.opts.Index, ErrFilterUnknown, r.server.Privilege(cluster.ViewMetadata), withheld)
+		return fmt.Errorf("%s: %w without the privilege %s: %w", r.opts.Index, ErrFilterUnknown, r.server.Privilege(cluster.ViewMetadata), withheld)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -111,15 +110,11 @@ func (r *Reader) omitted(ctx context.Context, named []string) (omitted []string,
 	return omitted, err
 }
 
-// reinspectAfter is how long a change to a follower's roles may go unnoticed.
-const reinspectAfter = 30 * time.Second
-
 // checkReported fails if the statistics, which name these indices, lack one because the user may not monitor it.
+// It is called for every round, and so also looks for a change to the view.
 func (r *Reader) checkReported(ctx context.Context, reported []string) error {
-	if inspected := r.sight.inspected; !inspected.IsZero() && time.Since(inspected) > reinspectAfter && r.client.User(ctx).Secured {
-		if err := r.checkSources(ctx); err != nil {
-			return err
-		}
+	if err := r.recheckSources(ctx); err != nil {
+		return err
 	}
 	omitted, err := r.omitted(ctx, reported)
 	if err != nil {

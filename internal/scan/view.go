@@ -31,9 +31,9 @@ func (v View) Doubt() error { return errors.Join(v.Partial, v.Unchecked, v.Stale
 // sight is what a Reader has learnt of its view.
 type sight struct {
 	View
-	restricted map[string]uint32 // by index, a checksum of what security hides there
-	inspected  time.Time
-	warning    sync.Once
+	hidden    hiddenParts
+	inspected time.Time
+	warning   sync.Once
 }
 
 // View is what Open found, also where AllowPartialSource has accepted it.
@@ -52,7 +52,7 @@ func Inspect(ctx context.Context, client *cluster.Client, opts Options) (View, e
 }
 
 // viewOf binds a position to what security hides of an index. It is zero where that is nothing.
-func (r *Reader) viewOf(index string) uint32 { return r.sight.restricted[index] }
+func (r *Reader) viewOf(index string) uint32 { return r.sight.hidden.byIndex[index] }
 
 // checkSources refuses indices that do not keep, or do not show this user, all
 // that is to be read: their hits bear no sign of it.
@@ -63,7 +63,7 @@ func (r *Reader) checkSources(ctx context.Context) error {
 			return err
 		}
 		r.sight.Partial, r.sight.Unchecked = found.partial, found.unchecked
-		r.sight.restricted, r.sight.inspected = found.restricted, time.Now()
+		r.sight.hidden, r.sight.inspected = found.hidden, time.Now()
 		switch {
 		case r.opts.AllowPartialSource:
 		case found.partial != nil:
@@ -78,11 +78,36 @@ func (r *Reader) checkSources(ctx context.Context) error {
 	})
 }
 
+// reinspectAfter is how long a follower may fail to notice that fields have been hidden from it.
+const reinspectAfter = 30 * time.Second
+
+// recheckSources is for a read that goes on while its user's roles may change.
+// Whether documents are hidden takes one light request, and is asked every time.
+func (r *Reader) recheckSources(ctx context.Context) error {
+	if r.sight.inspected.IsZero() || !r.client.User(ctx).Secured {
+		return nil
+	}
+	var hides bool
+	err := r.inTurn(ctx, func() (err error) {
+		hides, err = r.client.HidesDocuments(ctx, r.opts.Index)
+		return err
+	})
+	switch {
+	case cluster.Withheld(err), cluster.IndexMissing(err): // the read itself says what there is to say
+		return nil
+	case err != nil:
+		return err
+	case hides != r.sight.hidden.documents || time.Since(r.sight.inspected) > reinspectAfter:
+		return r.checkSources(ctx)
+	}
+	return nil
+}
+
 // findings is the outcome of one inspection.
 type findings struct {
 	partial, unchecked error
 	described          bool // the user may read some of the mappings
-	restricted         map[string]uint32
+	hidden             hiddenParts
 }
 
 func (r *Reader) inspect(ctx context.Context) (found findings, err error) {
@@ -115,12 +140,13 @@ func (r *Reader) inspectSecured(ctx context.Context) (found findings, err error)
 	} else if err != nil {
 		return found, err
 	}
+	if readable == nil {
+		readable = slices.Collect(maps.Keys(described))
+	}
 	shown, known := map[string]mapping{}, map[string]mapping{}
 	for _, index := range readable {
 		known[index] = actual[index].Mappings.Doc
-	}
-	for index, d := range described {
-		if _, searched := known[index]; searched || readable == nil {
+		if d, isShown := described[index]; isShown {
 			shown[index], known[index] = d.Mappings, d.Mappings
 		}
 	}
@@ -131,8 +157,8 @@ func (r *Reader) inspectSecured(ctx context.Context) (found findings, err error)
 	if err != nil {
 		return found, err
 	}
-	hidden, err := r.hiddenParts(ctx, readable, actual, shown)
-	found.partial, found.restricted = cmp.Or(found.partial, hidden.first, unreadable), hidden.byIndex
+	found.hidden, err = r.hiddenParts(ctx, readable, actual, shown)
+	found.partial = cmp.Or(found.partial, found.hidden.first, unreadable)
 	return found, err
 }
 

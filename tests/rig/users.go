@@ -55,6 +55,18 @@ func (s *Server) NewUsers(roles ...Role) (users []*Server) {
 	return users
 }
 
+// ChangeRole replaces the role of a user that NewUser has made.
+func (s *Server) ChangeRole(user *Server, role Role) {
+	s.t.Helper()
+	address, err := url.Parse(user.URL)
+	check(s.t, err)
+	if name := address.User.Username(); s.IsOpenSearch() {
+		s.patchSecurity("roles", []object{{"op": "replace", "path": "/" + name, "value": role.forOpenSearch()}})
+	} else {
+		s.Must("PUT", "/_security/role/"+name, encode(role.forElasticsearch()))
+	}
+}
+
 // WithoutCredentials returns a handle whose URL names no user, to go with an API key.
 func (s *Server) WithoutCredentials() *Server { return s.as(nil) }
 
