@@ -144,6 +144,10 @@ func (p *copyPlan) lookAtSource(ctx context.Context) (err error) {
 	case p.target.kind == indexEndpoint || p.writesManifest():
 		p.catalog, err = migrate.Describe(ctx, p.sourceClient, p.source.index)
 	}
+	unknown := slices.IndexFunc(p.catalog.Definitions, func(d migrate.Definition) bool { return d.Unknown })
+	if unknown >= 0 && p.source.kind == indexEndpoint && p.writesManifest() {
+		stderr.printf("the definition of %s cannot be read, so a restore of this dump will guess its mappings", p.catalog.Definitions[unknown].Name)
+	}
 	// A repair from the dump would otherwise erase what this user could not see.
 	if err == nil && p.writesManifest() && p.flags.Bool("allow-partial-source") {
 		var view scan.View

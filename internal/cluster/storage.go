@@ -64,18 +64,19 @@ func StorageOf(setting func(name string) string, mappedSourceMode string) Storag
 	return s
 }
 
-// StorageSettings are all the settings that StorageOf asks for.
-var StorageSettings = []string{ModeSetting, SourceModeSetting, VectorsOutOfSourceSetting, DerivedSourceSetting, DerivedVectorsSetting}
+// storageSettings are all the settings that StorageOf asks for.
+var storageSettings = []string{ModeSetting, SourceModeSetting, VectorsOutOfSourceSetting, DerivedSourceSetting, DerivedVectorsSetting}
 
 // Storages says how each index of an expression keeps its documents, by its
 // concrete name. It takes the privilege to read their definitions.
 func (c *Client) Storages(ctx context.Context, expression string) (map[string]Storage, error) {
 	// Every index has a name in its settings, which keeps it in the filtered reply.
 	paths := []string{"*.settings.index.provided_name", "*.mappings._source.mode"}
-	for _, name := range StorageSettings {
-		// A default whose name is also that of a group, as index.knn is, is spelled with its dots.
-		paths = append(paths, "*.*."+name, "*.*.index."+strings.ReplaceAll(strings.TrimPrefix(name, "index."), ".", "*"))
+	for _, name := range storageSettings {
+		paths = append(paths, "*.*."+name)
 	}
+	// index.knn is a setting too, so those below it keep the dot in their key.
+	paths = append(paths, "*.*.index.knn*derived_source*")
 	query := url.Values{"include_defaults": {"true"}, "filter_path": {strings.Join(paths, ",")}}
 	reply, err := c.Do(ctx, Request{Method: http.MethodGet, Path: Path(expression), Query: query})
 	if err != nil {

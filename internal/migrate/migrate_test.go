@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -72,5 +73,40 @@ func TestMergedMappingsLackNoFieldAndChangeNeitherSide(t *testing.T) {
 		require.Nil(t, unmapped(second, merged, false))
 		require.Len(t, reversed, len(conflicts))
 		require.Equal(t, before, encode([]object{first, second}))
+	})
+}
+
+func TestOnlyTheNamesOfBuiltInDateFormatsAreRespelled(t *testing.T) {
+	for old, current := range map[string]string{
+		"dateOptionalTime||epoch_millis": "date_optional_time||epoch_millis",
+		"basicTTimeNoMillis":             "basic_t_time_no_millis",
+		"weekYear||weekyearWeek":         "weekyear||weekyear_week",
+	} {
+		require.Equal(t, current, currentDateFormat(old))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := rapid.StringMatching(`([yYuMdDHhmsSEaXZ]{1,4}[-:. ]?|'T'){1,6}`).Draw(t, "pattern")
+		require.Equal(t, pattern, currentDateFormat(pattern))
+	})
+}
+
+func TestASpanCoversBothIndicesInEitherOrder(t *testing.T) {
+	span := func(start, end int) Settings {
+		s := Settings{}
+		for name, hour := range map[string]int{cluster.StartTimeSetting: start, cluster.EndTimeSetting: end} {
+			if hour > 0 { // otherwise it has no such bound
+				s[name] = time.Unix(int64(hour)*3600, 0).UTC().Format(time.RFC3339)
+			}
+		}
+		return s
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		hours := rapid.SliceOfN(rapid.IntRange(0, 50), 4, 4).Draw(t, "hours")
+		both, end := span(hours[0], hours[1]), max(hours[1], hours[3])
+		if min(hours[1], hours[3]) == 0 {
+			end = 0
+		}
+		both.spanAlso(span(hours[2], hours[3]))
+		require.Equal(t, span(min(hours[0], hours[2]), end), both)
 	})
 }

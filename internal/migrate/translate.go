@@ -147,7 +147,7 @@ func (t *translation) dropParameters() {
 }
 
 var (
-	camelCaseFormat = regexp.MustCompile(`^(strict|basic|date|epoch|hour|ordinal|t|time|week|weekyear|year)([A-Z][a-z]*)+$`)
+	camelCaseFormat = regexp.MustCompile(`^(strict|basic|date|hour|ordinal|t|time|week|weekyear|year)([A-Z][a-z]*)+$`)
 	capital         = regexp.MustCompile(`[A-Z]`)
 )
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -56,11 +57,11 @@ func (p *Provisioner) putIndex(ctx context.Context, r resource) (cluster.Respons
 	definition := gjson.ParseBytes(r.body)
 	settings := settingsIn(definition)
 	if _, set := settings[cluster.KNNSetting]; server.DerivesVectors() && !set {
-		inherited, err := p.templateSettings(ctx, r.name)
+		inherited, err := p.inheritsKNN(ctx, r.name)
 		if err != nil {
 			return cluster.Response{}, err
 		}
-		settings[cluster.KNNSetting] = inherited[cluster.KNNSetting]
+		settings[cluster.KNNSetting] = strconv.FormatBool(inherited)
 	}
 	keeping := keepingVectors(server, settings)
 	return p.putWith(ctx, r, keeping, withSettings(definition, keeping))

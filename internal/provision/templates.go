@@ -69,11 +69,35 @@ func (ts Templates) Has(name string) bool {
 }
 
 // templateSettings are those that the templates would give a new index of this
-// name. They are nil if the server does not tell this user.
+// name. They are nil if none applies, or if the server does not tell this user.
 func (p *Provisioner) templateSettings(ctx context.Context, name string) (leaves, error) {
 	reply, err := p.client.Do(ctx, cluster.Request{Method: http.MethodPost, Path: cluster.Path("_index_template", "_simulate_index", name)})
-	if cluster.Withheld(err) {
+	resolved := gjson.GetBytes(reply.Body, "template")
+	if cluster.Withheld(err) || err == nil && !resolved.Exists() {
 		return nil, nil
 	}
-	return settingsIn(gjson.GetBytes(reply.Body, "template")), err
+	return settingsIn(resolved), err
+}
+
+// inheritsKNN reports whether a template makes a new index of this name one for vector search.
+func (p *Provisioner) inheritsKNN(ctx context.Context, name string) (bool, error) {
+	// A simulation leaves out the legacy templates, which apply where no other does.
+	legacy := make(chan []byte, 1)
+	go func() {
+		query := url.Values{"filter_path": {"*.order,*.index_patterns,*.settings.index.knn"}}
+		reply, _ := p.client.Do(ctx, cluster.Request{Method: http.MethodGet, Path: "/_template", Query: query}) // the simulation reports an outage
+		legacy <- reply.Body
+	}()
+	settings, err := p.templateSettings(ctx, name)
+	if err != nil || settings != nil {
+		return settings[cluster.KNNSetting] == "true", err
+	}
+	var last gjson.Result
+	for _, t := range gjson.ParseBytes(<-legacy).Map() {
+		matched := slices.ContainsFunc(t.Get("index_patterns").Array(), func(pattern gjson.Result) bool { return cluster.Matches(pattern.Str, name) })
+		if matched && t.Get("settings").Exists() && (!last.Exists() || t.Get("order").Int() > last.Get("order").Int()) {
+			last = t
+		}
+	}
+	return last.Get("settings." + cluster.KNNSetting).Bool(), nil
 }

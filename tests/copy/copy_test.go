@@ -41,6 +41,7 @@ func TestFileToIndexToIndexToFileChangesNothing(t *testing.T) {
 
 func TestIDsAndRoutingAreKeptAndTheDefaultPipelineIsSkipped(t *testing.T) {
 	server := newServer(t)
+	server.NeedsModule("ingest-common")
 	stamp := server.Name("stamp")
 	server.Must("PUT", "/_ingest/pipeline/"+stamp, `{"processors":[{"set":{"field":"stamped","value":true}}]}`)
 	stamping := func(hint string) string {

@@ -149,7 +149,7 @@ func TestAUserWhoMayOnlySearchCanCopy(t *testing.T) {
 
 	rig.Run(t, "copy", blind.IndexURL(source), server.IndexURL(target)).Succeeded("definition cannot be read")
 	require.Equal(t, 3, server.Count(target))
-	rig.Run(t, "copy", blind.IndexURL(source), tempPath(t, "dump.jsonl")).Succeeded("wrote 3")
+	rig.Run(t, "copy", blind.IndexURL(source), tempPath(t, "dump.jsonl")).Succeeded("wrote 3", "will guess its mappings")
 }
 
 func TestAPrunedSourceNeedsConsent(t *testing.T) {

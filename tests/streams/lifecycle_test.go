@@ -57,7 +57,7 @@ func TestTiersBecomeILM(t *testing.T) {
 func TestTiersAreRefusedByAServerThatCannotRunThem(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
-	if server.Do("GET", "/_plugins/_ism/policies", "").OK() || server.Do("GET", "/_ilm/policy", "").OK() {
+	if server.RunsLifecycles() {
 		t.Skip("the server has ISM or ILM")
 	}
 	stream := server.Name("events")

@@ -96,6 +96,7 @@ func TestGeneratedIDsNeedNoLookUp(t *testing.T) {
 func TestPipelineThatMovesTheTimestamp(t *testing.T) {
 	t.Parallel()
 	server := rig.NewServer(t)
+	server.NeedsModule("ingest-common")
 	stream, pipeline := newStream(server, ""), server.Name("pipeline")
 	server.Must("PUT", "/_ingest/pipeline/"+pipeline, `{"processors":[{"set":{"field":"@timestamp","value":"2001-01-01"}}]}`)
 	run := load(t, server.URL, stream, events(0, 3), byID+", pipeline: "+pipeline)
