@@ -37,12 +37,16 @@ func (v Vectors) Near(other Vectors) bool {
 
 func (w *writer) vector(f *field, written [][]byte) {
 	if f.kind == "sparse_vector" {
-		w.weights(f.appendValues(nil, written[0]))
+		var objects [][]byte
+		for _, value := range written {
+			objects = f.appendValues(objects, value)
+		}
+		w.weights(objects)
 		return
 	}
 	components := f.components(written[0])
 	switch {
-	case written[0][0] == 'n':
+	case len(written) == 1 && written[0][0] == 'n':
 	case components == nil || len(written) > 1:
 		w.list(written, func(value []byte) { w.asItIs(unmapped, value) })
 	case f.drifts && w.setsApart:
@@ -117,7 +121,11 @@ func (f *field) decode(text string) (components []float32) {
 	}
 	if floats && len(raw) == componentBytes*f.dimensions {
 		for i := 0; i < len(raw); i += componentBytes {
-			components = append(components, math.Float32frombits(binary.BigEndian.Uint32(raw[i:])))
+			component := math.Float32frombits(binary.BigEndian.Uint32(raw[i:]))
+			if n := float64(component); math.IsNaN(n) || math.IsInf(n, 0) {
+				return nil
+			}
+			components = append(components, component)
 		}
 		return components
 	}
@@ -139,10 +147,17 @@ func (f *field) encodedBytes() int {
 func (w *writer) weights(objects [][]byte) {
 	const unusedBits = 15
 	var members []member
+	isVector := true
 	for _, object := range objects {
+		isVector = isVector && object[0] == '{'
 		for token, weight := range rawjson.Members(object) {
-			members = append(members, member{token, weight})
+			_, isWeight := floatOf(weight, 32)
+			members, isVector = append(members, member{token, weight}), isVector && isWeight
 		}
+	}
+	if !isVector {
+		w.list(objects, func(value []byte) { w.asItIs(unmapped, value) })
+		return
 	}
 	if members == nil {
 		return
