@@ -150,7 +150,9 @@ func (tr *trial) attempt(w work, ending ending, first bool) (done bool) {
 		require.Zero(tr.t, tr.OpenContexts(w.source.index), "search contexts were left open")
 	}
 	if result.Code > 0 && !s.mayFail(result.Stderr) {
-		require.True(tr.t, stopped && !w.follow, "the run failed, though every fault passed")
+		// A follower that is stopped says so if its source does not answer just then.
+		unanswered := s.ending != calm && strings.Contains(result.Stderr, "stopped before the source was read to its end")
+		require.True(tr.t, stopped && (!w.follow || unanswered), "the run failed, though every fault passed")
 	}
 	if result.Code < 0 && ending != killed && ending != killedLater {
 		require.Empty(tr.t, tr.writesSince(s.started), "the signal ended a run that had written, with no counts")

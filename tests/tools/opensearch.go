@@ -97,11 +97,14 @@ func (o openSearch) setUpSecurity(ctx context.Context, plugin string) error {
 	hash, hashErr := runInstaller(ctx, o.javaHome(), "bash", filepath.Join(plugin, "tools", "hash.sh"), "-r", "4", "-p", adminPassword)
 	users := fmt.Sprintf("_meta: {type: internalusers, config_version: 2}\n%s: {hash: %q, backend_roles: [admin]}\n",
 		adminName, regexp.MustCompile(`\$2\S+`).Find(hash))
+	const roles = "_meta: {type: rolesmapping, config_version: 2}\nall_access: {backend_roles: [admin]}\n"
 	return errors.Join(
 		hashErr,
 		editFile(filepath.Join(plugin, "plugin-descriptor.properties"), regexp.MustCompile(`(?m)^opensearch\.version=.*`), "opensearch.version="+openSearch3Version),
 		os.Rename(filepath.Join(plugin, "config"), config),
 		os.WriteFile(filepath.Join(config, "internal_users.yml"), []byte(users), 0o644),
+		// The sample would give every user a role.
+		os.WriteFile(filepath.Join(config, "roles_mapping.yml"), []byte(roles), 0o644),
 		writeNodeCertificate(o.path("config", "node")),
 	)
 }
