@@ -42,7 +42,7 @@ const printPatience = time.Second
 func (p *copyPlan) look(ctx context.Context) error {
 	if p.source.kind == eventsEndpoint { // whose input readies the target itself
 		if p.flags.Bool("dry-run") {
-			return p.connect(ctx)
+			return p.rehearseEvents(ctx)
 		}
 		return nil
 	}
@@ -70,6 +70,24 @@ func (p *copyPlan) look(ctx context.Context) error {
 		return p.tryReading(ctx)
 	}
 	return nil
+}
+
+// rehearseEvents fails where the data stream for events is missing and could not be created.
+func (p *copyPlan) rehearseEvents(ctx context.Context) error {
+	if err := p.connect(ctx); err != nil || p.target.kind != indexEndpoint || p.target.index == "" {
+		return err
+	}
+	if found, err := p.targetClient.FindTarget(ctx, p.target.index); found.Exists() || cluster.Forbidden(err) {
+		return nil
+	}
+	stream := migrate.Definition{Name: p.target.index, Stream: &migrate.Stream{}}
+	plan, err := migrate.Plan(ctx, migrate.Options{
+		Catalog: migrate.Catalog{Definitions: []migrate.Definition{stream}}, Target: p.targetClient, Name: stream.Name, DryRun: true,
+	})
+	if err != nil {
+		return err
+	}
+	return plan.Refusal()
 }
 
 // lookIfPossible is look for --print-config, which only a refusal of the copy itself stops.

@@ -28,8 +28,9 @@ func (m *Migration) checkFit(ctx context.Context, s *Step) {
 			s.note(fmt.Sprintf("its %d replicas need more data nodes than the target's %d, so some stay unassigned", replicas, nodes))
 		}
 	}
+	inherited := m.inherited(ctx, s)
 	err := d.Settings.shed(s.note, func() error {
-		body := encode(s.trial())
+		body := encode(s.trial(inherited))
 		return once(m, "trial "+string(body), func() error {
 			_, err := m.Target.Send(ctx, cluster.Request{Method: http.MethodPost, Path: "/_index_template/_simulate", Body: body})
 			return err
@@ -44,11 +45,22 @@ func (m *Migration) checkFit(ctx context.Context, s *Step) {
 	}
 }
 
-// trial is the step's definition as a template.
-func (s *Step) trial() TemplateBody {
+// inherited is what the target's template adds to a new index. Only a dry run asks: creating the index tells as much.
+func (m *Migration) inherited(ctx context.Context, s *Step) (resolved TemplateBody) {
+	if m.DryRun && s.Ruling != "" {
+		req := cluster.Request{Method: http.MethodPost, Path: cluster.Path("_index_template", "_simulate_index", s.Name)}
+		_ = m.Target.Decode(ctx, req, &resolved) // without it, the definition is tried alone
+	}
+	return newTemplate(s.Ruling, resolved).Body
+}
+
+// trial is the step's definition, over what it inherits, as a template.
+func (s *Step) trial(inherited TemplateBody) TemplateBody {
 	d := s.Definition
 	trial := TemplateBody{Patterns: []string{"esferry-trial"}, Priority: 1<<31 - 2}
-	trial.Template.Settings, trial.Template.Mappings = maps.Clone(d.Settings), d.Mappings
+	trial.Template.Settings = maps.Clone(inherited.Template.Settings)
+	maps.Copy(trial.Template.Settings, d.Settings)
+	trial.Template.Mappings, _ = mergeMappings(d.Mappings, inherited.Template.Mappings)
 	// The trial is made with one shard, whatever it asks for.
 	maps.DeleteFunc(trial.Template.Settings, func(name string, _ any) bool {
 		return within(name, "number_of_shards", "number_of_routing_shards", "routing_partition_size")

@@ -3,6 +3,7 @@ package migrate_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -22,10 +23,14 @@ func TestADryRunFailsWhereTheTargetCouldNotBeCreated(t *testing.T) {
 	server := newServer(t)
 	name, other := server.Name("target"), server.Name("other")
 	server.Must("PUT", "/_index_template/"+other, `{"index_patterns":["`+other+`*"],"priority":600}`)
+	narrow := server.Name("narrow")
+	server.Must("PUT", "/_index_template/"+narrow, `{"index_patterns":["`+narrow+`"],"priority":600,
+		"template":{"settings":{"mapping.total_fields.limit":1},"mappings":{"properties":{"rank":{"type":"long"}}}}}`)
 	for cause, args := range map[string][]string{
 		"not a valid index name": {dumpOf(t, name, `"settings":{}`), server.IndexURL(server.Name("BAD"))},
 		"failed to parse filter": {dumpOf(t, name, `"aliases":{"`+server.Name("alias")+`":{"filter":{"nonsense":{}}}}`), server.URL},
 		"shards":                 {dumpOf(t, name, `"settings":{"index.number_of_shards":"1000","index.number_of_replicas":"1000"}`), server.URL},
+		"Limit of total fields":  {dumpOf(t, narrow, `"mappings":{"properties":{"name":{"type":"text"}}}`), server.URL},
 		"same priority": {dumpOf(t, name, `"data_stream":{"template":{"name":"`+name+`","body":{
 			"index_patterns":["`+name+`","`+other+`"],"priority":600,"data_stream":{}}}}`), server.URL},
 	} {
@@ -33,6 +38,10 @@ func TestADryRunFailsWhereTheTargetCouldNotBeCreated(t *testing.T) {
 		rig.Run(t, "copy", args[0], args[1]).Failed(cause)
 	}
 	require.False(t, exists(server, name))
+
+	events := strings.Replace(rig.NewProxy(t, server.URL).URL, "http", "esdb", 1) // which a dry run does not ask
+	rig.Run(t, "copy", events, server.IndexURL(name), "--dry-run").Succeeded()
+	rig.Run(t, "copy", events, server.IndexURL(other), "--dry-run").Failed("an index template of its name")
 }
 
 func TestTheSettingsOfAMountedSnapshotStayBehind(t *testing.T) {
