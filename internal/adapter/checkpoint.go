@@ -83,6 +83,7 @@ func OpenCheckpoint[P any](ctx context.Context, c CheckpointConfig, source map[s
 	}
 	identity := checkpoint.Identity{Source: source, Target: c.target, CurrentTarget: EscortOf(c.feed.res).Target}
 	identity.CheckTarget = func(ctx context.Context) error { return checkTargets(ctx, c.feed.res) }
+	identity.CurrentOutputs = c.feed.currentOutputs
 	store := agingStore{c.feed.store, newAge(ctx, c.feed.res, "esferry_checkpoint_age_seconds")}
 	c.feed.mu.Lock()
 	defer c.feed.mu.Unlock()

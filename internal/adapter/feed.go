@@ -31,6 +31,8 @@ const (
 type Feed struct {
 	res   *service.Resources // the input's
 	store checkpoint.Store
+	// outputs holds, by an output's path, the func() []string that identifies its targets.
+	outputs sync.Map
 
 	mu     sync.Mutex // guards all below, and is held while the checkpoint is opened
 	keeper markKeeper // nil until then

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 )
@@ -243,6 +244,11 @@ func (c *Checkpoint[P]) record() (stored record, err error) {
 	stored = record{Version: formatVersion, Identity: c.identity, Seed: current.seed, Marks: current.marks}
 	if stored.CurrentTarget != nil {
 		stored.Target = stored.CurrentTarget()
+	}
+	stored.Outputs = Outputs{}
+	maps.Copy(stored.Outputs, c.earlier.Outputs)
+	if stored.CurrentOutputs != nil {
+		maps.Copy(stored.Outputs, stored.CurrentOutputs())
 	}
 	if current.position != nil {
 		stored.Position, err = json.Marshal(current.position)

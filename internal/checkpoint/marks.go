@@ -17,10 +17,16 @@ type Earlier struct {
 	Ran   bool // the checkpoint exists
 	Moved bool // it has a position
 	Marks Marks
+	// Outputs is empty unless it has a position.
+	Outputs Outputs
 }
 
 func (r *record) earlier() Earlier {
-	return Earlier{Ran: true, Moved: r.Position != nil, Marks: r.Marks}
+	earlier := Earlier{Ran: true, Moved: r.Position != nil, Marks: r.Marks}
+	if earlier.Moved {
+		earlier.Outputs = r.Outputs
+	}
+	return earlier
 }
 
 // Peek returns what Earlier would, without opening the checkpoint.

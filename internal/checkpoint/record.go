@@ -23,10 +23,16 @@ type Identity struct {
 	Target string `json:"target,omitempty"`
 	// CurrentTarget, if not nil, gives the Target to save: one that has grown since it was checked.
 	CurrentTarget func() string `json:"-"`
+	// CurrentOutputs, if not nil, gives the entries to replace in the stored Outputs.
+	CurrentOutputs func() Outputs `json:"-"`
 	// CheckTarget, if not nil, is asked before a new position is saved, and at
 	// Close. Its error fails the save; one made by Void also spoils the checkpoint.
 	CheckTarget func(context.Context) error `json:"-"`
 }
+
+// Outputs say, by an output's place in its pipeline, what identifies its targets.
+// Unlike Marks they do not go with one position, and the output checks them itself.
+type Outputs map[string][]string
 
 // Void marks the proof that what a checkpoint has passed is no longer in the target.
 func Void(cause error) error { return voidError{cause} }
@@ -42,6 +48,7 @@ type record struct {
 	Seed     string          `json:"seed,omitempty"`
 	Position json.RawMessage `json:"position,omitempty"`
 	Marks    Marks           `json:"marks,omitempty"`
+	Outputs  Outputs         `json:"outputs,omitempty"`
 	Void     string          `json:"void,omitempty"` // why no run may go on from the position
 }
 

@@ -102,3 +102,19 @@ func (t Target) RestoredSince(identity string) bool {
 		return !slices.Contains(strings.Split(parts[4], ","), restore)
 	})
 }
+
+// MovedSince reports whether the name has become an alias of quite other indices
+// of the same cluster, as after a reindex.
+func (t Target) MovedSince(identity string) bool {
+	parts := strings.Split(identity, "/")
+	return len(parts) >= 4 && parts[0] == t.Cluster && t.Exists() && !slices.ContainsFunc(t.Indices, func(i Index) bool {
+		return i.Name == t.Name || i.Name == parts[2] || SeriesOf(i.Name) != "" && SeriesOf(i.Name) == SeriesOf(parts[2])
+	})
+}
+
+// NameIn is the target's name in an identity.
+func NameIn(identity string) string {
+	_, rest, _ := strings.Cut(identity, "/")
+	name, _, _ := strings.Cut(rest, "/")
+	return name
+}

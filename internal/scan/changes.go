@@ -28,8 +28,6 @@ type changeReader struct {
 	surveyed []shardState // by the last survey that succeeded
 	stall    error        // why the last survey has failed, if it has
 
-	opened, ended time.Time
-
 	mu       sync.Mutex // guards position during a round
 	position Position   // of what has been offered
 }
@@ -38,7 +36,7 @@ func (r *Reader) planChanges(ctx context.Context) (err error) {
 	if r.server.ManagesShards() || cluster.NamesRemote(r.opts.Index) {
 		return fmt.Errorf("%s on %v %s: serverless and remote clusters report no sequence numbers", r.opts.Index, r.server, cannotTrack)
 	}
-	c := &changeReader{Reader: r, position: r.opts.From.clone(), opened: time.Now()}
+	c := &changeReader{Reader: r, position: r.opts.From.clone()}
 	r.changes = c
 	if c.first, err = c.surveyAll(ctx); ctx.Err() != nil && errors.Is(c.stall, errUnreported) {
 		return fmt.Errorf("%w: %w", ErrBehind, c.stall)
@@ -67,7 +65,6 @@ func (c *changeReader) refreshWhole(ctx context.Context, index string) error {
 }
 
 func (c *changeReader) read(ctx context.Context) error {
-	defer func() { c.ended = time.Now() }()
 	if err := c.round(ctx, c.first); err != nil {
 		return err
 	}
@@ -80,8 +77,7 @@ func (c *changeReader) read(ctx context.Context) error {
 func (c *changeReader) follow(ctx context.Context) error {
 	ticks := time.NewTicker(c.opts.FollowInterval)
 	defer ticks.Stop()
-	for asOf := c.opened; ; {
-		c.fetched <- fetched{asOf: asOf} // Run takes all until the reader has returned
+	for {
 		select {
 		case <-ticks.C:
 		case <-ctx.Done():
@@ -90,6 +86,7 @@ func (c *changeReader) follow(ctx context.Context) error {
 		// While an index that does not report is waited for, the others are read at the usual pace.
 		policy := c.client.Retry()
 		policy.Max = min(policy.Max, c.opts.FollowInterval)
+		var asOf time.Time
 		err := policy.Do(ctx, func() error {
 			asOf = time.Now()
 			states, err := c.survey(ctx)
@@ -101,6 +98,7 @@ func (c *changeReader) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		c.fetched <- fetched{asOf: asOf} // Run takes all until the reader has returned
 	}
 }
 

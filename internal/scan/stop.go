@@ -7,22 +7,18 @@ import (
 	"time"
 )
 
-const (
-	// stopLag is how far, beyond one interval, a follower without a checkpoint may be behind when it is stopped.
-	stopLag = 2 * time.Second
-	// The last look at the source waits out a passing fault, and must not hold up the exit.
-	lastLookRetries, lastLookTimeout = 2 * time.Second, 5 * time.Second
-)
+// The last look at the source waits out a passing fault, and must not hold up the exit.
+const lastLookRetries, lastLookTimeout = 2 * time.Second, 5 * time.Second
 
 // ErrBehind marks the error of a follower that was stopped while it could not catch up.
 var ErrBehind = errors.New("stopped before the source was read to its end")
 
 // CheckStop is for a follower that was told to stop, once Run has returned. It
-// takes the position and the last AsOf that the output has confirmed.
+// takes the position that the output has confirmed.
 //
-// A source in use always has some unread writes. Leaving them is no failure if
-// the next run can take them from a checkpoint, or if they are of the last moments.
-func (r *Reader) CheckStop(confirmed Position, asOf time.Time) error {
+// A source in use always has some unread writes. Leaving them to the next run
+// is no failure, unless the source is in no state to give them.
+func (r *Reader) CheckStop(confirmed Position) error {
 	c := r.changes
 	var unread int64
 	for _, shard := range c.surveyed {
@@ -34,13 +30,8 @@ func (r *Reader) CheckStop(confirmed Position, asOf time.Time) error {
 	if err := c.lookOnceMore(); err != nil {
 		return fmt.Errorf("%w: %w", ErrBehind, err)
 	}
-	left := fmt.Sprintf("up to %d writes to %s are unread", unread, c.opts.Index)
-	switch {
-	case unread == 0:
-	case c.opts.From != nil:
-		c.opts.Warn("Stopped while " + left + ": the next run takes them from the checkpoint")
-	case asOf.IsZero() || c.ended.Sub(asOf) > c.opts.FollowInterval+stopLag:
-		return fmt.Errorf("%w: %s, and there is no checkpoint to go on from", ErrBehind, left)
+	if unread > 0 {
+		c.opts.Warn(fmt.Sprintf("Stopped with up to %d writes to %s unread, which are left to the next run", unread, c.opts.Index))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -55,7 +54,6 @@ type indexSource struct {
 	lag      *adapter.Age
 	saved    *checkpoint.Checkpoint[scan.Position]
 	position scan.Position // of what the output has confirmed
-	asOf     time.Time     // the output has confirmed every write up to then
 }
 
 func newIndexSource(conf *service.ParsedConfig, res *service.Resources) (*indexSource, error) {
@@ -130,10 +128,7 @@ func (s *indexSource) Run(ctx context.Context, emit func(adapter.Batch) error) e
 		batch := adapter.Batch{Messages: s.messages.batch(page.Hits)}
 		mark, asOf := page.Mark, page.AsOf // Confirm must not keep the hits in memory
 		batch.Confirm = func() {
-			if s.lag.Move(asOf); !asOf.IsZero() {
-				s.asOf = asOf
-			}
-			if mark == nil {
+			if s.lag.Move(asOf); mark == nil {
 				return
 			}
 			if s.position.Advance(mark); resumed || s.position.Binds() {
@@ -147,7 +142,7 @@ func (s *indexSource) Run(ctx context.Context, emit func(adapter.Batch) error) e
 
 func (s *indexSource) Close() error {
 	if s.options.Follow && s.reader != nil && adapter.Job(s.res).Interrupted() {
-		if err := s.reader.CheckStop(s.position, s.asOf); err != nil {
+		if err := s.reader.CheckStop(s.position); err != nil {
 			adapter.Fail(s.res, err)
 		}
 	}

@@ -80,6 +80,9 @@ func (o *output) Open(ctx context.Context) error {
 	if _, err := o.client.Server(ctx); err != nil {
 		return err
 	}
+	if err := adapter.BindCheckpoint(ctx, o.watcher.res, o.watcher); err != nil {
+		return err
+	}
 	if index, static := o.operations.index.Static(); static {
 		defer o.watcher.Expect(ctx, []string{index})
 		return o.bootstrap.ensure(ctx, index)

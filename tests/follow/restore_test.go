@@ -1,6 +1,7 @@
 package follow_test
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -99,4 +100,42 @@ func TestATargetThatIsRestoredUnderAFollowerFailsIt(t *testing.T) {
 	f.Restore(snapshot)
 	process.Stop().Failed(target, "restored from a snapshot")
 	f.copy(f.source, f.IndexURL(target)).Run(t).Failed(f.checkpoint, "restored from a snapshot")
+}
+
+func TestAPipelineKnowsItsTargetBetweenRuns(t *testing.T) {
+	for name, index := range map[string]string{"named": "%s", "interpolated": `${! "%s" + @missing.or("") }`} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, 1, 5)
+			target := f.CreateIndex("target", "")
+			snapshot := f.Snapshot(target)
+			command := f.pipeline(f.source, f.toIndex(fmt.Sprintf(index, target)))
+			command.Run(t).Succeeded()
+			command.Run(t).Succeeded() // which writes nothing, and must not forget the target
+
+			f.Restore(snapshot)
+			f.put(f.source, "late", "{}")
+			command.Run(t).Failed(f.checkpoint, target, "restored from a snapshot")
+			command.Run(t).Failed(f.checkpoint, target, "restored from a snapshot")
+			require.Zero(t, f.Count(target))
+
+			f.Must("DELETE", "/"+target, "")
+			f.CreateIndex("target", "")
+			command.Run(t).Failed(f.checkpoint, target, "made anew")
+		})
+	}
+}
+
+func TestAPipelinesTargetMayBeReindexedBehindAnAliasButNotDeleted(t *testing.T) {
+	f := newFixture(t, 1, 5)
+	target := f.Name("target")
+	command := f.pipeline(f.source, f.toIndex(target))
+	command.Run(t).Succeeded()
+
+	f.Must("DELETE", "/"+target, "")
+	command.Run(t).Failed(f.checkpoint, target, "was deleted")
+
+	successor := f.CreateIndex("successor", fmt.Sprintf(`{"aliases":{%q:{}}}`, target))
+	f.put(f.source, "late", "{}")
+	command.Run(t).Succeeded()
+	require.Equal(t, map[string]string{"late": "{}"}, f.Sources(successor))
 }

@@ -10,26 +10,23 @@ import (
 )
 
 // stopInFirstPass stops a follower of 50 documents that has brought 20, after a last change to its source.
-func (f *fixture) stopInFirstPass(change func(), flags ...string) rig.Result {
+func (f *fixture) stopInFirstPass(change func()) rig.Result {
 	var gate rig.Gate
 	f.proxy.Use(rig.When(rig.IsPage, rig.After(3, gate.Hold)))
-	process := rig.Start(f.t, append([]string{"copy", f.proxy.IndexURL(f.source), "-", "--follow", "--batch-size", "10"}, flags...)...)
+	process := f.copy(f.source, "-", "--follow", "--batch-size", "10").Start(f.t)
 	process.WaitUntil("a later page", func() bool { return gate.Reached() && len(strings.Fields(process.Stdout())) == 20 })
 	change()
 	return process.Stop()
 }
 
 func TestAFollowerThatIsStoppedWithWritesUnread(t *testing.T) {
-	t.Run("fails without a checkpoint", func(t *testing.T) {
-		newFixture(t, 1, 50).stopInFirstPass(func() {}).Failed("stopped before", "up to 30 writes")
-	})
 	t.Run("fails if the source cannot give them", func(t *testing.T) {
 		f := newFixture(t, 1, 50)
-		f.stopInFirstPass(f.proxy.Down, "--checkpoint", f.checkpoint).Failed("stopped before")
+		f.stopInFirstPass(f.proxy.Down).Failed("stopped before")
 	})
 	t.Run("leaves them to the next run", func(t *testing.T) {
 		f := newFixture(t, 1, 50)
-		f.stopInFirstPass(func() {}, "--checkpoint", f.checkpoint).Succeeded("up to 30 writes")
+		f.stopInFirstPass(func() {}).Succeeded("up to 30 writes")
 		f.proxy.Use()
 		f.copy(f.source, "-").Run(t).Succeeded("wrote 30")
 	})

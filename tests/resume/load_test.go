@@ -93,6 +93,7 @@ func TestAMendedLineIsLoadedAndNothingIsDoubled(t *testing.T) {
 
 func TestReplayOfABulkFile(t *testing.T) {
 	j, server := newJob(t), rig.NewServer(t)
+	server.NeedsModule("painless")
 	index := server.CreateIndex("target", "")
 	proxy := rig.NewProxy(t, server.URL)
 	server.Load(index, rig.Doc{ID: "old", Source: `{}`})
