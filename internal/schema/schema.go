@@ -61,6 +61,12 @@ func Fetch(ctx context.Context, client *cluster.Client, index string) (*Schema, 
 	if cluster.Forbidden(err) {
 		return nil, fmt.Errorf("reading the mapping of %s takes the privilege %s: %w", index, server.Privilege(cluster.ViewMetadata), err)
 	}
+	if err == nil { // security leaves out an index whose mapping the user may not see, although a search reads it
+		var omitted []string
+		if omitted, err = client.Omitted(ctx, index, slices.Collect(maps.Keys(gjson.ParseBytes(reply.Body).Map()))); len(omitted) > 0 {
+			err = server.Lacks(cluster.ViewMetadata, omitted)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the mapping of %s: %w", index, err)
 	}

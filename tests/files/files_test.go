@@ -91,9 +91,9 @@ func TestManyTinyFilesTakeLittleMemory(t *testing.T) {
 	for i := range 2000 {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), []byte("{}"), 0o600))
 	}
-	result := convert(t, filepath.Join(dir, "*"), toStdout).Run(t).Succeeded()
-	require.Equal(t, strings.Repeat("{}\n", 2000), result.Stdout)
-	require.Less(t, result.PeakMemory, int64(200<<20))
+	command := convert(t, filepath.Join(dir, "*"), toStdout)
+	command.MaxMemory = 200 << 20
+	require.Equal(t, strings.Repeat("{}\n", 2000), command.Run(t).Succeeded().Stdout)
 }
 
 func TestFaultsOfFilesEndTheRunWithTheCause(t *testing.T) {
