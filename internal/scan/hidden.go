@@ -48,9 +48,6 @@ func (r *Reader) hiddenParts(ctx context.Context, readable []string, actual map[
 			hidden.byIndex[index] = max(1, crc32.ChecksumIEEE(encode([]any{r.client.User(ctx).Identity, own})))
 		}
 	}
-	if hidden.documents { // also where the indices cannot be listed
-		hidden.first = cmp.Or(hidden.first, hiddenError(r.opts.Index, "documents"))
-	}
 	return hidden, nil
 }
 

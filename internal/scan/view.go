@@ -159,6 +159,9 @@ func (r *Reader) inspectSecured(ctx context.Context) (found findings, err error)
 	}
 	found.hidden, err = r.hiddenParts(ctx, readable, actual, shown)
 	found.partial = cmp.Or(found.partial, found.hidden.first, unreadable)
+	if found.partial == nil && found.hidden.documents { // in an index that could not be named, such as one that OpenSearch skips
+		found.partial = hiddenError(r.opts.Index, "documents")
+	}
 	return found, err
 }
 
