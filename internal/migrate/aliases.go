@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/esferry/esferry/internal/cluster"
 )
@@ -117,31 +117,34 @@ func (m *Migration) joinAlias(ctx context.Context, s *Step, alias string, holder
 	return true
 }
 
-var datedNumber = regexp.MustCompile(`[-._\d]*\d$`)
+// seriesName splits the name of a rollover index, or the date math for one, into its stem, its date and its number.
+var seriesName = regexp.MustCompile(`^(.*?)([-._\d]*)-(\d+)>?$`)
 
 // rolledOverTo reports whether two names are of one series, in this order.
 func rolledOverTo(earlier, later string) bool {
-	return cluster.Generation(earlier) > 0 && cluster.Generation(earlier) < cluster.Generation(later) &&
-		datedNumber.ReplaceAllString(earlier, "") == datedNumber.ReplaceAllString(later, "")
+	a, b := seriesName.FindStringSubmatch(earlier), seriesName.FindStringSubmatch(later)
+	// The first may have any number, and a rollover gives six digits.
+	return a != nil && b != nil && a[1] == b[1] && numberOf(a) < cluster.Generation(later)
+}
+
+func numberOf(series []string) int {
+	number, _ := strconv.Atoi(series[3])
+	return number
 }
 
 // planDateMath keeps the date math of a rollover index for as long as it gives
 // the index's name. A server takes it in no other way than as a new index's name.
 func (m *Migration) planDateMath(ctx context.Context, s *Step) {
 	d := &s.Definition
-	stem, numbered := strings.CutSuffix(d.DateMath, fmt.Sprintf("%06d>", cluster.Generation(s.Name)))
-	if !numbered {
-		d.DateMath = ""
+	series := seriesName.FindStringSubmatch(d.DateMath)
+	if series != nil && m.Target.GivesName(ctx, d.DateMath, s.Name) {
 		return
 	}
-	if m.Target.GivesName(ctx, d.DateMath, s.Name) {
-		return
-	}
-	next := url.QueryEscape(fmt.Sprintf("%s%06d>", stem, cluster.Generation(s.Name)+1))
+	d.DateMath = ""
 	for _, alias := range slices.Sorted(maps.Keys(d.Aliases)) {
-		if d.Aliases[alias][writeFlag] != false {
+		if series != nil && d.Aliases[alias][writeFlag] != false {
+			next := url.QueryEscape(fmt.Sprintf("%s%s-%06d>", series[1], series[2], numberOf(series)+1))
 			s.note(fmt.Sprintf("its rollovers would keep the date in its name: after the last copy, POST /%s/_rollover/%s gives them their own again", alias, next))
 		}
 	}
-	d.DateMath = ""
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -171,8 +170,8 @@ func Narrow(ctx context.Context, client *cluster.Client, expression string) (str
 	return strings.Join(narrowed, ","), nil
 }
 
-func get(ctx context.Context, client *cluster.Client, path string, query url.Values, into any) error {
-	return client.Decode(ctx, cluster.Request{Method: http.MethodGet, Path: path, Query: query}, into)
+func get(ctx context.Context, client *cluster.Client, path string, into any) error {
+	return client.Decode(ctx, cluster.Request{Method: http.MethodGet, Path: path}, into)
 }
 
 func encode(value any) []byte {

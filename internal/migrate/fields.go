@@ -56,7 +56,7 @@ func makeRoom(ctx context.Context, client *cluster.Client, name string, settings
 // addFields maps those fields that the target's newest index lacks. modest is as for unmapped.
 func addFields(ctx context.Context, client *cluster.Client, name string, mappings object, modest bool) error {
 	var indices map[string]struct{ Mappings object }
-	err := get(ctx, client, cluster.Path(name, "_mapping"), nil, &indices)
+	err := get(ctx, client, cluster.Path(name, "_mapping"), &indices)
 	var found object
 	if len(indices) > 0 {
 		found = indices[slices.MaxFunc(slices.Collect(maps.Keys(indices)), byAge)].Mappings

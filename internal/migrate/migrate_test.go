@@ -110,3 +110,11 @@ func TestASpanCoversBothIndicesInEitherOrder(t *testing.T) {
 		require.Equal(t, span(min(hours[0], hours[2]), end), both)
 	})
 }
+
+func TestARolloverIsKnownByItsNames(t *testing.T) {
+	require.True(t, rolledOverTo("logs-000001", "logs-000002"))
+	require.True(t, rolledOverTo("logs-2026.01.31-1", "logs-2026.02.01-000002"))
+	require.False(t, rolledOverTo("logs-000002", "logs-000001"))
+	require.False(t, rolledOverTo("logs-000001", "metrics-000002"))
+	require.False(t, rolledOverTo("orders-1", "orders-2"))
+}

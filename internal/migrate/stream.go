@@ -69,7 +69,7 @@ func describeStreams(ctx context.Context, client *cluster.Client, catalog Catalo
 				Timestamp struct{ Name string } `json:"timestamp_field"`
 			} `json:"data_streams"`
 		}
-		err := get(ctx, client, cluster.Path("_data_stream", d.Name), nil, &listed)
+		err := get(ctx, client, cluster.Path("_data_stream", d.Name), &listed)
 		for _, stream := range listed.Streams {
 			if _, read := templates[stream.Template]; !read && stream.Template != "" {
 				templates[stream.Template], err = readTemplates(ctx, client, stream.Template)
@@ -93,7 +93,7 @@ func describeStreamAliases(ctx context.Context, client *cluster.Client, flavor c
 		return nil
 	}
 	var holders map[string]struct{ Aliases map[string]object }
-	if err := get(ctx, client, cluster.Path(d.Name, "_alias"), nil, &holders); err != nil && !cluster.Withheld(err) && !cluster.IndexMissing(err) {
+	if err := get(ctx, client, cluster.Path(d.Name, "_alias"), &holders); err != nil && !cluster.Withheld(err) && !cluster.IndexMissing(err) {
 		return err
 	}
 	d.Aliases = holders[d.Name].Aliases
@@ -103,14 +103,14 @@ func describeStreamAliases(ctx context.Context, client *cluster.Client, flavor c
 // readTemplates returns an index template with all its components, or nothing.
 func readTemplates(ctx context.Context, client *cluster.Client, name string) (stream Stream, err error) {
 	var list templateList
-	if err := get(ctx, client, cluster.Path("_index_template", name), nil, &list); err != nil || len(list.Index) == 0 {
+	if err := get(ctx, client, cluster.Path("_index_template", name), &list); err != nil || len(list.Index) == 0 {
 		return Stream{}, err
 	}
 	stream.Template = newTemplate(name, list.Index[0].Body)
 	stream.Template.Body.ComposedOf = nil
 	for _, component := range list.Index[0].Body.ComposedOf {
 		var found templateList
-		err := get(ctx, client, cluster.Path("_component_template", component), nil, &found)
+		err := get(ctx, client, cluster.Path("_component_template", component), &found)
 		// Elasticsearch lets a template name components that do not exist.
 		if err != nil && !cluster.NotFound(err) {
 			return Stream{}, err

@@ -63,7 +63,7 @@ func TestARestoredStreamDoesNotJoinAnAliasThroughItsTemplate(t *testing.T) {
 func TestARolloverIndexKeepsItsDateMath(t *testing.T) {
 	server := newServer(t)
 	alias, dump := server.Name("writer"), tempPath(t, "dump.jsonl")
-	dateMath := "<" + server.Name("logs") + "-{now/y{MM}}-000001>" // which gives 01 whenever the test runs
+	dateMath := "<" + server.Name("logs") + "-{now/y{MM}}-1>" // which gives 01 whenever the test runs
 	index := server.Must("PUT", "/"+url.QueryEscape(dateMath), `{"aliases":{"`+alias+`":{"is_write_index":true}}}`).Get("index").Str
 	rig.Run(t, "copy", server.IndexURL(alias), dump).Succeeded()
 	server.Must("DELETE", "/"+index, "")
@@ -73,15 +73,15 @@ func TestARolloverIndexKeepsItsDateMath(t *testing.T) {
 
 	rig.Run(t, "copy", dump, server.URL).Succeeded()
 	next := server.Must("POST", "/"+alias+"/_rollover", "").Get("new_index").Str
-	require.Equal(t, strings.Replace(dateMath, "000001", "000002", 1), providedName(next))
+	require.Equal(t, strings.Replace(dateMath, "-1>", "-000002>", 1), providedName(next))
 
 	// No server takes date math that has come to give another name.
 	server.Must("DELETE", "/"+index+","+next, "")
-	past := server.Name("logs-past-000001")
+	past := server.Name("logs-past-1")
 	write(t, dump+manifest, strings.Replace(rig.ReadFile(t, dump+manifest), index, past, 1))
 	stderr := rig.Run(t, "copy", dump, server.URL).Succeeded("would keep the date in its name").Stderr
 	require.Equal(t, []string{past}, holdersOf(server, alias))
 	_, advice, _ := strings.Cut(stderr, "POST ")
 	require.Equal(t, next, server.Must("POST", strings.Fields(advice)[0], "").Get("new_index").Str)
-	require.Equal(t, strings.Replace(dateMath, "000001", "000002", 1), providedName(next))
+	require.Equal(t, strings.Replace(dateMath, "-1>", "-000002>", 1), providedName(next))
 }
