@@ -77,6 +77,7 @@ var elasticSampleFields = map[string]sampleField{
 	"flat":      fieldOf(`{"type":"flattened"}`, `{"b":[2,1.5,2],"a.c":true} | {"a":{"c":"true"},"b":["2","1.5"]} | {"z":null,"o":[{"x":1},{"x":0}]} | {"o.x":1} | {}`),
 	"off":       fieldOf(`{"enabled":false}`, `{"z":1.10,"a.b":[null]} | {"z":1.1,"a.b":[null]} | {"z":1.11} | {"n":12345678901234567890123} | {"n":12345678901234567890124} | {}`),
 	"loose":     fieldOf(`{"dynamic":false,"properties":{"a":{"type":"long"}}}`, `{"a":"1","z":1.10} | {"a":1.5,"z":"1.1"} | {"x.y":1,"x.z":[2,1]} | {"x":{"y":1}} | {"e":[],"n":null}`),
+	"runtime":   fieldOf(`{"dynamic":"runtime","properties":{}}`, `{"x.y":1,"x.z":[2,1]} | {"x":{"y":1,"z":1.10}} | {"x":{"y":2,"w":null}} | {"s":"a"}`),
 	"dots":      fieldOf(`{"subobjects":false,"properties":{"a":{"type":"long"},"a.b":{"type":"long"}}}`, `{"a":1,"a.b":2} | {"a.b":"2"} | {"a.b":[3,2]}`),
 	"wholes":    fieldOf(`{"type":"integer_range"}`, `{"gt":1,"lt":5} | {"gte":2,"lte":4} | {"gte":2} | {"gte":2,"lte":null} | {"lte":4}`),
 	"singles":   fieldOf(`{"type":"float_range"}`, `{"gt":1.1,"lte":"2.2"} | {"gte":1.1,"lt":2.2}`),
