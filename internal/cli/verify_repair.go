@@ -27,7 +27,7 @@ func repair(c *cli.Context, comparison *verify.Comparison) error {
 	if err == nil && comparison.ByName {
 		err = requireIndices(c.Context, comparison.Target.(verify.Index).Client, plan.Lacking)
 	}
-	if c.Context.Err() != nil {
+	if c.Err() != nil {
 		return withCounts(job.ErrInterrupted, j)
 	} else if err != nil {
 		return err
@@ -37,7 +37,7 @@ func repair(c *cli.Context, comparison *verify.Comparison) error {
 	stopProgress := stderr.showProgress(j)
 	err = plan.Run(c.Context, &j.Counts)
 	stopProgress()
-	if err != nil && c.Context.Err() != nil {
+	if err != nil && c.Err() != nil {
 		err = job.ErrInterrupted
 	}
 	if err != nil {

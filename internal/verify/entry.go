@@ -1,9 +1,6 @@
 package verify
 
-import (
-	"cmp"
-	"encoding/binary"
-)
+import "encoding/binary"
 
 // entry is what is kept of a document for the comparison.
 type entry struct {
@@ -28,7 +25,12 @@ const (
 )
 
 // key is what a document has in common with its copy.
-func (e *entry) key() string { return cmp.Or(e.series, e.id) }
+func (e *entry) key() string {
+	if e.series != "" {
+		return e.series
+	}
+	return e.id
+}
 
 // printFor is the content as it is to be compared with a document of the other side.
 func (e *entry) printFor(other *entry) (found []byte) {

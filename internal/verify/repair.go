@@ -83,7 +83,7 @@ func (r *Repair) Run(ctx context.Context, counts *job.Counts) error {
 
 	wrote, deletes, err := r.writeAll(ctx, out, doomed)
 	if err == nil && wrote && deletes > 0 {
-		err = r.check(ctx, func(d Difference) bool { return d.Kind == Extra })
+		err = r.check(ctx, false, func(d Difference) bool { return d.Kind == Extra })
 	}
 	if err != nil && deletes > 0 {
 		return fmt.Errorf("%w\nesferry: nothing was deleted", err)
@@ -94,7 +94,7 @@ func (r *Repair) Run(ctx context.Context, counts *job.Counts) error {
 		return err
 	}
 	if wrote || deletes > 0 {
-		err = r.check(ctx, r.isForeign)
+		err = r.checkLast(ctx)
 	}
 	if err == nil && r.foreign > 0 {
 		err = fmt.Errorf("not equal: %d of the extra documents were kept, as they came from indices that are not in the source, such as %q in %s. "+
@@ -157,10 +157,19 @@ func deleteAll(ctx context.Context, out *sender, doomed *pile) error {
 	return out.finish(ctx)
 }
 
+// checkLast reads everything if the target has not the size that the changes explain, as when it was deleted meanwhile.
+func (r *Repair) checkLast(ctx context.Context) error {
+	size, err := scan.Count(ctx, r.target.Client, r.target.Options)
+	if err != nil {
+		return fmt.Errorf("checking the repair: %w", err)
+	}
+	return r.check(ctx, size != r.targetSize.Load()+r.Counts.Missing-r.Deletes, r.isForeign)
+}
+
 // check compares again, and fails for any difference that is not expected. A confirmed write proves too
 // little: a final pipeline may have changed the document, and an alias may have routed it or may hide it.
-func (r *Repair) check(ctx context.Context, expected func(Difference) bool) error {
-	again, err := r.secondComparison(ctx)
+func (r *Repair) check(ctx context.Context, everything bool, expected func(Difference) bool) error {
+	again, err := r.secondComparison(ctx, everything)
 	if err != nil {
 		return err
 	}
@@ -189,10 +198,10 @@ func (r *Repair) check(ctx context.Context, expected func(Difference) bool) erro
 }
 
 // secondComparison takes only the ids that differed, where they are few and a search for them is as good.
-func (r *Repair) secondComparison(ctx context.Context) (*Comparison, error) {
+func (r *Repair) secondComparison(ctx context.Context, everything bool) (*Comparison, error) {
 	again := &Comparison{Source: r.Source, Target: r.Target, ByName: r.ByName, Prefix: r.Prefix, Partition: r.Partition}
 	hasSeries := slices.ContainsFunc(slices.Collect(maps.Values(r.versus)), func(v *versus) bool { return v.series != nil })
-	if r.Counts.Differences() > idsPerSearch || r.target.Options.Query != nil || hasSeries {
+	if everything || r.Counts.Differences() > idsPerSearch || r.target.Options.Query != nil || hasSeries {
 		return again, nil
 	}
 	var differences []Difference

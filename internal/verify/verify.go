@@ -38,7 +38,8 @@ type Comparison struct {
 	seed    maphash.Seed
 
 	read, total atomic.Int64
-	mu          sync.Mutex // guards pile while both sides are read
+	targetSize  atomic.Int64 // of all shares
+	mu          sync.Mutex   // guards pile while both sides are read
 	pile        *pile
 }
 
@@ -120,7 +121,9 @@ func (c *Comparison) readSide(ctx context.Context, side Side, at place) error {
 	var encoded, one []byte
 	printer := printer{seed: c.seed}
 	return side.read(ctx, func(total int64) { c.total.Add(total) }, func(documents []document) error {
-		c.read.Add(int64(len(documents)))
+		if c.read.Add(int64(len(documents))); at != inSource {
+			c.targetSize.Add(int64(len(documents)))
+		}
 		encoded = encoded[:0]
 		err := c.identify(documents, at, func(doc *document, v *versus) {
 			if doc.series == "" && (!c.Partition.Holds(c.withoutPrefix(doc.id)) || c.only != nil && !c.only[doc.id]) {

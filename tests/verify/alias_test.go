@@ -33,3 +33,16 @@ func TestAFilterThatMissesInTheTargetHidesNoCopy(t *testing.T) {
 	}
 	rig.Run(t, "verify", server.IndexURL(alias), server.IndexURL(target)).Succeeded("equal: source 1, target 1")
 }
+
+func TestAFilteredAliasBesideAWholeIndexDeletesNothing(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	alias, whole, target := server.Name("large"), server.CreateIndex("whole", ""), server.CreateIndex("target", "")
+	source := server.CreateIndex("source", fmt.Sprintf(`{"aliases":{%q:{"filter":{"range":{"n":{"gt":3}}}}}}`, alias))
+	for _, index := range []string{source, target} {
+		server.Load(index, rig.Doc{ID: "small", Source: `{"n":1}`})
+	}
+
+	rig.Run(t, "verify", server.IndexURL(alias+","+whole), server.IndexURL(target), "--repair", "--max-deletes", "9").Failed("filter")
+	require.Equal(t, 1, server.Count(target))
+}

@@ -129,6 +129,19 @@ func TestARepairThatDidNotMakeTheSidesEqualFails(t *testing.T) {
 	require.Contains(t, p.Sources(index), "stray")
 }
 
+func TestARepairFailsIfItsTargetIsDeletedMeanwhile(t *testing.T) {
+	p := newPair(t, 20)
+	p.Load(p.source, rig.Doc{ID: "new", Source: `{}`})
+	var gate rig.Gate
+	proxy := rig.NewProxy(t, p.URL, rig.When(rig.IsBulk, gate.Hold))
+
+	repair := rig.Start(t, "verify", p.IndexURL(p.source), proxy.IndexURL(p.target), "--repair")
+	repair.WaitUntil("it writes", gate.Reached)
+	p.Must("DELETE", "/"+p.target, "")
+	gate.Open()
+	repair.Wait().Failed("20 of the documents still differ")
+}
+
 func TestDocumentsOfAnIndexThatWasNotReadStay(t *testing.T) {
 	p := newPair(t, 1)
 	first, second := p.CreateIndex("part-1", ""), p.CreateIndex("part-2", "")

@@ -157,7 +157,7 @@ func TestTheComparisonOfRebuiltDocumentsAgreesWithTheServers(t *testing.T) {
 	)
 	type tables = []map[string]sampleField
 	elastic8 := tables{sampleFields, elasticSampleFields, elasticSampleVectors}
-	elastic9 := append(elastic8[:3:3], newerSampleVectors)
+	elastic9 := slices.Concat(elastic8, tables{newerSampleVectors})
 	for name, c := range map[string]struct {
 		kind     tools.Kind
 		settings string
