@@ -20,7 +20,12 @@ import (
 func (m *Migration) rehearse(ctx context.Context) {
 	room := m.roomForShards(ctx)
 	for _, s := range m.Steps {
-		if s.Action == Use || s.mayExist || m.awaitsSource(s) {
+		if s.Action == Use || m.awaitsSource(s) || s.mayExist && s.Definition.Unknown {
+			continue
+		}
+		// Also for a target that may exist: only the attempt to create it would show that.
+		s.Problems = append(s.Problems, m.missingPrivileges(ctx, s)...)
+		if s.mayExist {
 			continue
 		}
 		if shards := s.shards(); room >= 0 && shards > room {
@@ -28,7 +33,6 @@ func (m *Migration) rehearse(ctx context.Context) {
 		} else {
 			room -= shards
 		}
-		s.Problems = append(s.Problems, m.missingPrivileges(ctx, s)...)
 	}
 }
 
@@ -63,14 +67,13 @@ func (m *Migration) missingPrivileges(ctx context.Context, s *Step) (problems []
 	if m.server.Flavor != cluster.Elasticsearch || !m.Target.User(ctx).Secured {
 		return nil
 	}
-	const byWrite, byCall, aliases, templates = "indices:admin/auto_create", "indices:admin/create", "indices:admin/aliases", "manage_index_templates"
-	creation := byCall
+	const aliases, templates = "indices:admin/aliases", "manage_index_templates"
+	// Any of these will do. A role may also name the action itself.
+	creating := []string{"create_index", "indices:admin/create", "indices:admin/data_stream/create"}
 	if s.Definition.Unknown {
-		creation = byWrite
-	} else if s.Action == CreateStream {
-		creation = "indices:admin/data_stream/create"
+		creating = append(creating, "auto_configure")
 	}
-	indices := []object{{"names": []string{s.Name}, "privileges": []string{creation}}}
+	indices := []object{{"names": []string{s.Name}, "privileges": creating}}
 	if s.Action == CreateIndex && len(s.Definition.Aliases) > 0 {
 		indices = append(indices, object{"names": slices.AppendSeq([]string{s.Name}, maps.Keys(s.Definition.Aliases)), "privileges": []string{aliases}})
 	}
@@ -83,12 +86,13 @@ func (m *Migration) missingPrivileges(ctx context.Context, s *Step) (problems []
 		problems = append(problems, "this user lacks the cluster privilege "+templates)
 	}
 	for name, held := range gjson.GetBytes(reply.Body, "index").ForEach {
-		for action, privilege := range map[string]string{creation: "create_index", aliases: "manage"} {
-			if held.Map()[action].Type == gjson.False {
-				problems = append(problems, fmt.Sprintf("this user lacks the privilege %s on %s", privilege, name.Str))
-			}
+		answers := held.Map()
+		if name.Str == s.Name && !slices.ContainsFunc(creating, func(privilege string) bool { return answers[privilege].Bool() }) {
+			problems = append(problems, "this user lacks the privilege create_index on it")
+		}
+		if answers[aliases].Type == gjson.False {
+			problems = append(problems, "this user lacks the privilege manage on "+name.Str+", for its aliases")
 		}
 	}
-	slices.Sort(problems)
 	return problems
 }
