@@ -131,6 +131,12 @@ func (s Server) BreaksOnMissingDates() bool {
 	return s.Flavor == Elasticsearch && s.Major == 7 && s.Minor >= 13
 }
 
+// BreaksOnHalfFloats reports whether a sort by a half_float may fail unless it
+// is cast to a double. It does on 8.19, and no longer on 9.5.
+func (s Server) BreaksOnHalfFloats() bool {
+	return s.AtLeast(Elasticsearch, 8, 19) && (s.Major == 0 || !s.AtLeast(Elasticsearch, 9, 5))
+}
+
 // ListsLongStrings reports whether _ignored names the fields in which a string was past ignore_above.
 func (s Server) ListsLongStrings() bool { return s.AtLeast(Elasticsearch, 8, 0) }
 

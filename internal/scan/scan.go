@@ -125,7 +125,7 @@ func Open(ctx context.Context, client *cluster.Client, opts Options) (*Reader, e
 func (r *Reader) Total() int64 { return r.total }
 
 func (r *Reader) planSnapshot(ctx context.Context) error {
-	if err := r.placeMissingDates(ctx); err != nil {
+	if err := r.adaptSort(ctx); err != nil {
 		return err
 	}
 	// None is cut short, as the mapping explains a refused search better than the server does.

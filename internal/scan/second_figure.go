@@ -133,11 +133,18 @@ func (r *Reader) checkSnapshot(ctx context.Context, p part, first reply, late bo
 		return false, nil
 	}
 	now, err := r.takeCensus(ctx, p.index)
+	if now == nil {
+		return false, err
+	}
 	compared, unreported := 0, 0
 	for name, then := range r.census {
 		switch shard, reported := now[name]; {
 		case !whole && name != shardName{p.index, p.shard}:
 		case !reported:
+			// A new index may have taken its place in a pattern, with as many shards.
+			if _, err := r.takeCensus(ctx, name.index); cluster.IndexMissing(err) {
+				return false, fmt.Errorf("index %s was deleted before the read was complete; run again", name.index)
+			}
 			unreported++
 		case shard.history != then.history:
 			return false, fmt.Errorf("index %s was made anew or restored before it was read to its end; run again", name.index)
@@ -145,5 +152,5 @@ func (r *Reader) checkSnapshot(ctx context.Context, p part, first reply, late bo
 			compared++
 		}
 	}
-	return compared > 0 && unreported == 0, err
+	return compared > 0 && unreported == 0, nil
 }

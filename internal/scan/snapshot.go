@@ -25,10 +25,11 @@ func (r *Reader) readSnapshot(ctx context.Context) error {
 	if r.answered {
 		return r.offer(ctx, r.sample.hits, nil)
 	}
-	everything, shards := []part{{index: r.opts.Index}}, []part(nil)
+	everything := []part{{index: r.opts.Index}}
 	if r.layout == nil {
 		return r.readParts(ctx, everything)
 	}
+	var shards []part
 	for _, index := range r.layout {
 		for _, shard := range index.shards {
 			shards = append(shards, index.part(shard.Number, cluster.OnShard(shard.Number, shard.Node)))

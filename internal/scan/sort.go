@@ -62,12 +62,12 @@ func parseSort(text json.RawMessage) (keys []json.RawMessage, err error) {
 	return keys, nil
 }
 
-// placeMissingDates changes the keys on which a server would stumble over a document that lacks a date.
-func (r *Reader) placeMissingDates(ctx context.Context) error {
+// adaptSort puts the keys on which this server would stumble in another way.
+func (r *Reader) adaptSort(ctx context.Context) error {
 	for i, key := range r.sort {
 		field, options := splitSortKey(key)
 		lowest, unprintable := missingIsLowest(options), r.server.BreaksOnMissingDates() && options["format"] == nil
-		if slices.Contains([]string{"_score", "_doc", "_script", "_geo_distance"}, field) || !lowest && !unprintable {
+		if slices.Contains([]string{"_score", "_doc", "_script", "_geo_distance"}, field) || !lowest && !unprintable && !r.server.BreaksOnHalfFloats() {
 			continue
 		}
 		types, err := r.sortTypes(ctx, field, options)
@@ -80,6 +80,8 @@ func (r *Reader) placeMissingDates(ctx context.Context) error {
 			options["missing"] = json.RawMessage("0")
 		case unprintable && types["date"] && len(types) == 1:
 			options["format"], r.quotedDates = json.RawMessage(`"epoch_millis"`), append(r.quotedDates, i)
+		case r.server.BreaksOnHalfFloats() && types["half_float"]:
+			options["numeric_type"] = json.RawMessage(`"double"`)
 		default:
 			continue
 		}

@@ -114,6 +114,15 @@ func TestARestartNoticesAnIndexThatIsGoneOrNew(t *testing.T) {
 	f.Load(later, rig.Doc{ID: "last", Source: `{"n":99}`})
 	f.proxy.Use(rig.When(isLaterPage, rig.Nth(1, f.expire(func() { f.Must("DELETE", "/"+later, "") }))))
 	f.command(f.index+"*", "batch_size: 10", "sort: [n]", "pagination: scroll").Run(t).Failed("an index has left it")
+
+	f.Must("PUT", "/"+later, rig.Shards(1))
+	f.Load(later, rig.Doc{ID: "last", Source: `{"n":99}`})
+	f.proxy.Use(rig.When(isLaterPage, rig.Nth(1, f.expire(func() {
+		f.Must("DELETE", "/"+later, "")
+		f.Must("PUT", "/"+later+"-next", rig.Shards(1))
+		f.Load(later+"-next", rig.Doc{ID: "next", Source: `{"n":100}`})
+	}))))
+	f.command(f.index+"*", "batch_size: 10", "sort: [n]", "pagination: scroll").Run(t).Failed(later + " was deleted")
 }
 
 func TestAPageUnderWhichANodeWasLostIsNotAskedForAgain(t *testing.T) {

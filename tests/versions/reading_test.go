@@ -73,3 +73,18 @@ func TestASortByADateThatSomeDocumentsLack(t *testing.T) {
 		})
 	}
 }
+
+func TestASortByAHalfFloat(t *testing.T) {
+	t.Parallel()
+	server := rig.Shared(t, tools.Elasticsearch8)
+	index := server.CreateIndex("halves", `{"settings":{"number_of_replicas":0},"mappings":{"properties":{"f":{"type":"half_float"}}}}`)
+	docs := []rig.Doc{{ID: "none", Source: `{}`}}
+	for i := range 500 {
+		docs = append(docs, rig.Doc{ID: fmt.Sprint(i), Source: fmt.Sprintf(`{"f":%d.5}`, 500-i)})
+	}
+	server.Load(index, docs...)
+	slices.Reverse(docs)
+	for _, pagination := range []string{"auto", "scroll"} {
+		require.Equal(t, strings.Fields(rig.Lines(docs)), exportWith(t, server.URL, index, "sort: [f], batch_size: 70, pagination: "+pagination))
+	}
+}
