@@ -97,8 +97,8 @@ func (g *guard) holdRepeats(t *target, view *streamView, positions []int) error 
 		// A killed run could not check its last writes, and under such an id every later copy is one of those.
 		case g.ops[i].isNamedByID():
 			surplus = append(surplus, stored[1:]...)
-		// An attempt whose reply was lost could not be checked after its write.
-		case g.ops[i].uncertain && len(same) > 1 && same[len(same)-1] == last.index:
+		// A run that was killed, or an attempt whose reply was lost, could not check its write.
+		case len(same) > 1 && same[len(same)-1] == last.index:
 			surplus = append(surplus, last)
 		}
 	}

@@ -65,7 +65,7 @@ func (g *guard) candidates(view *streamView, positions []int) (candidates []stor
 		if view.unrefreshed {
 			indices = append(indices, view.indices[last-1])
 		}
-		if len(indices) > 0 && (op.uncertain || op.isNamedByID()) {
+		if len(indices) > 0 {
 			indices = append(indices, view.indices[last])
 		}
 		slices.SortFunc(indices, func(a, b string) int { return slices.Index(view.indices, a) - slices.Index(view.indices, b) })
