@@ -38,12 +38,13 @@ func (r *Reporter) Take(batch service.MessageBatch) *Write {
 		return w
 	}
 	w.Fresh, w.receipts = make(service.MessageBatch, 0, len(batch)), make([]*receipt, len(batch))
+	supervision, _ := r.job.Supervision()
 	issued := make([]receipt, len(batch))
 	for i, msg := range batch {
 		own := &issued[i]
 		*own = receipt{output: r, message: msg, write: w, at: len(w.Fresh)}
 		if w.receipts[i] = own; isReplayable(msg) {
-			w.receipts[i] = OriginOf(msg).file(own)
+			w.receipts[i] = OriginOf(msg).file(own, supervision.Unsplit)
 		}
 		if w.receipts[i] == own {
 			w.Fresh = append(w.Fresh, msg)
@@ -74,7 +75,8 @@ func isReplayable(msg *service.Message) bool {
 }
 
 // file returns the receipt for the same message from another replay, or else keeps and returns own.
-func (o *Origin) file(own *receipt) *receipt {
+// A message that cannot have been split is the same whatever it holds, such as the time.
+func (o *Origin) file(own *receipt, unsplit bool) *receipt {
 	replay := replayOf(own.message)
 	if !own.message.HasBytes() { // encoding it would race with the output
 		own.message = own.message.Copy()
@@ -85,7 +87,7 @@ func (o *Origin) file(own *receipt) *receipt {
 	// Until a replay there is nothing to find, and a message may have a million parts.
 	if o.replayed = o.replayed || replay != 0; o.replayed {
 		at = slices.IndexFunc(o.receipts, func(r *receipt) bool {
-			return r.output == own.output && !slices.Contains(r.replays, replay) && same(r.message, own.message)
+			return r.output == own.output && !slices.Contains(r.replays, replay) && (unsplit || same(r.message, own.message))
 		})
 	}
 	if at < 0 {

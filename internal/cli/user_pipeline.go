@@ -65,6 +65,7 @@ func (p *userPipeline) prepare(conf *service.ParsedConfig) error {
 	adapter.Job(p.res).Supervise(job.Supervision{
 		Fate: tree.fate, Interrupted: stops.requested,
 		FinalFailures: failuresAreFinal(tree.root.Get("output")), Straight: straight,
+		Unsplit: !p.unseen && tree.splitsNothing(),
 	})
 	if !p.unseen && tree.loadsFiles() {
 		adapter.Announced(p.res).ExpectIndex()

@@ -38,6 +38,8 @@ type Supervision struct {
 	// Straight says that nothing between the input and the output splits a
 	// message, or can tell how messages are batched.
 	Straight bool
+	// Unsplit says that nothing makes two messages of one.
+	Unsplit bool
 	// Untouched says that there is one input, and that its messages reach the output as they are.
 	Untouched bool
 }

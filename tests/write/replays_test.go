@@ -35,6 +35,12 @@ func TestAnotherOutputsFailureWritesNothingTwice(t *testing.T) {
 		require.Equal(t, 3, f.Count(f.index))
 		require.Len(t, f.proxy.Items(), 4)
 	})
+	t.Run("through a mapping that differs each time", func(t *testing.T) {
+		f := newFixture(t)
+		outputs := fmt.Sprintf("{broker: {pattern: fan_out_sequential_fail_fast, outputs: [%s, %s]}}", f.output(), flakyHook(t))
+		f.run(twins, outputs+"\npipeline: {processors: [mutation: root.seen = uuid_v4()]}").Succeeded()
+		require.Equal(t, 2, f.Count(f.index))
+	})
 	t.Run("beside it", func(t *testing.T) {
 		f, path := newFixture(t), filepath.Join(t.TempDir(), "copy.jsonl")
 		outputs := fmt.Sprintf("%s, {document_file: {path: %q}}, %s", f.output(), path, flakyHook(t))
