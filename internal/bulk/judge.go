@@ -83,7 +83,7 @@ func (op *Op) judgeTransient(a *answer) error {
 		return a.failure
 	}
 	op.uncertain = true
-	if a.status == http.StatusInternalServerError && !a.wholeRequest {
+	if cluster.MayBeOwnFault(a.failure) && !a.wholeRequest {
 		op.errors500++
 	}
 	switch {

@@ -54,6 +54,12 @@ func Throttled(err error) bool {
 	return ok && e.throttled()
 }
 
+// MayBeOwnFault reports a 500 that says nothing of a node, which AttemptsAt500 bounds.
+func MayBeOwnFault(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Status == http.StatusInternalServerError && !e.nodeTrouble()
+}
+
 // OutOfRoom reports whether the server lacked the memory for a write of this
 // size, by a circuit breaker or by its limit on the bytes that are being indexed.
 func OutOfRoom(err error) bool {

@@ -166,6 +166,8 @@ func (e *Error) classify(fromServer bool) {
 		e.Class, e.remedy = Denied, "redirects are not followed: use the address of the cluster itself"
 	case status == http.StatusRequestEntityTooLarge:
 		e.Class, e.remedy = TooLarge, "larger than the server or a proxy before it accepts"
+	case e.nodeTrouble():
+		e.Class = Lost
 	case status == http.StatusRequestTimeout, status == http.StatusServiceUnavailable && fromServer:
 		e.Class = Busy
 	case strings.Contains(e.Reason, "is a metadata field"):
@@ -174,6 +176,17 @@ func (e *Error) classify(fromServer bool) {
 	case status >= 500 && status != http.StatusNotImplemented:
 		e.Class = Lost
 	}
+}
+
+// nodeTrouble is a write whose node or shard went away. Even "primary shard is
+// not active" may have been applied: the server says that too once it has given
+// up repeating a write whose primary died before it could answer.
+func (e *Error) nodeTrouble() bool {
+	return e.has("unavailable_shards_exception") && strings.Contains(e.Reason, "primary shard is") ||
+		slices.ContainsFunc([]string{
+			"node_closed_exception", "node_disconnected_exception", "node_not_connected_exception", "connect_transport_exception",
+			"retry_on_primary_exception", "already_closed_exception",
+		}, e.has)
 }
 
 // throttled also knows Amazon's way of saying 429.

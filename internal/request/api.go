@@ -41,6 +41,10 @@ func (a api) isQuery() bool {
 
 func (a api) isByQuery() bool { return a.is("_update_by_query", "_delete_by_query", "_reindex") }
 
+func (a api) countsShards() bool {
+	return a.is("_search", "_msearch", "_count", "_refresh", "_flush", "_forcemerge")
+}
+
 // hasItems reports whether the body is a list of operations, each with its own answer.
 func (a api) hasItems() bool { return a.is("_bulk", "_msearch") }
 
@@ -96,9 +100,9 @@ func (a api) hiddenFailure(reply gjson.Result) error {
 		failures = reply.Get("docs.#(error)#.error").Array()
 	case a.isByQuery():
 		failures = reply.Get("failures").Array()
-	case a.is("_search", "_msearch", "_count", "_refresh", "_flush", "_forcemerge"):
-		if reply.Get("_shards.failed").Int() > 0 {
-			return fmt.Errorf("%d shards failed: %s", reply.Get("_shards.failed").Int(), reply.Get("_shards.failures.0.reason.reason").Str)
+	case a.countsShards():
+		if failed := max(reply.Get("_shards.failed").Int(), reply.Get("_shards.failures.#").Int()); failed > 0 {
+			return fmt.Errorf("%d shards failed: %s", failed, reply.Get("_shards.failures.0.reason.reason").Str)
 		}
 	default:
 		return nil

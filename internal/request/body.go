@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -175,13 +176,26 @@ func withOutcomes(t Target) url.Values {
 	case t.api.is("_bulk"):
 		needed = cluster.BulkOutcomes
 	case t.api.is("_msearch"):
-		needed = "responses.status,responses.error"
+		needed = "responses.status,responses.error,responses._shards.failures"
 	case t.api.isByQuery():
 		needed = "failures,timed_out"
+	case onlyExcludes(t.query.Get("filter_path")): // which one path to include would turn into nothing but that
+		return t.query
+	case t.api.is("_mget", "_mtermvectors"):
+		needed = "docs.error"
+	case t.api.countsShards():
+		needed = "_shards.failures" // a reply without failures stays as it was
+		if t.query.Has("timeout") {
+			needed += ",timed_out"
+		}
 	default:
 		return t.query
 	}
 	query := maps.Clone(t.query)
 	query.Set("filter_path", query.Get("filter_path")+","+needed)
 	return query
+}
+
+func onlyExcludes(filter string) bool {
+	return !slices.ContainsFunc(strings.Split(filter, ","), func(path string) bool { return path != "" && path[0] != '-' })
 }

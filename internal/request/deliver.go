@@ -174,7 +174,7 @@ func (op *Operation) judge(t Target, a answer) error {
 	}
 	absent, deletes := a.status == http.StatusNotFound, strings.EqualFold(op.Action, http.MethodDelete)
 	lost := cluster.MayHaveApplied(a.failure)
-	if a.status == http.StatusInternalServerError {
+	if cluster.MayBeOwnFault(a.failure) {
 		op.errors500++
 	}
 	switch {

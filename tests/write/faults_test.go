@@ -213,3 +213,20 @@ func TestRequestsGrowAgainAfterABreakerHasPassed(t *testing.T) {
 	require.Len(t, taken[0].Items(), 1)
 	require.Greater(t, len(taken[len(taken)-2].Items()), 100)
 }
+
+func TestANodeThatGoesAwayIsNoFaultOfTheDocument(t *testing.T) {
+	failing := func(times int, answer string) rig.Rule {
+		return rig.AnswerItems(func(rig.Item) string {
+			if times--; times < 0 {
+				return ""
+			}
+			return answer
+		})
+	}
+	f := newFixture(t, failing(10, `{"status":500,"error":{"type":"node_closed_exception","reason":"node closed {node-1}"}}`))
+	f.run(`{"id":"a"}`, f.output(idField)).Succeeded()
+	f.requireStored(map[string]string{"a": `{"id":"a"}`})
+
+	f.proxy.Use(failing(1, `{"status":503,"error":{"type":"unavailable_shards_exception","reason":"[docs][0] primary shard is not active Timeout: [1m]"}}`))
+	f.run(`{}`, f.output("server_ids: true")).Failed("outcome unknown")
+}
