@@ -136,6 +136,7 @@ func TestBulkItemsFailAlone(t *testing.T) {
 
 func TestLostReplies(t *testing.T) {
 	f := newFixture(t)
+	f.NeedsModule("painless")
 	f.Load(f.index, rig.Doc{ID: "counter", Source: `{"n":0}`})
 	const script = `{"script":"ctx._source.n++"}`
 	loseOne := func() { f.proxy.Use(rig.When(isCall, rig.First(1, rig.DropReply))) }
@@ -151,6 +152,7 @@ func TestLostReplies(t *testing.T) {
 
 func TestBusyItemIsNotSentAfterALaterScript(t *testing.T) {
 	f := newFixture(t, rig.When(rig.IsBulk, rig.RejectOnce(429, "a")))
+	f.NeedsModule("painless")
 	f.Load(f.index, rig.Doc{ID: "a", Source: `{"n":0}`})
 	reasons := f.send(`format: ndjson, path: /INDEX/_bulk`, item("index", "a", `{"n":5}`), item("update", "a", `{"script":"ctx._source.n++"}`))
 	requireReasons(t, reasons, "a later operation")
@@ -203,6 +205,7 @@ func TestLint(t *testing.T) {
 
 func TestExample(t *testing.T) {
 	f := newFixture(t)
+	f.NeedsModule("reindex")
 	f.Load(f.index, rig.Doc{ID: "1", Source: `{"customer":"Ada"}`}, rig.Doc{ID: "2", Source: `{"customer":"Bo"}`})
 	rig.Command{
 		Args: []string{"run", rig.Path("config/custom-request.yaml")},
@@ -243,4 +246,14 @@ func TestExcludeLeavesAnUpdatesOwnScript(t *testing.T) {
 		`{"update":{"_id":"a"}}`+"\n"+`{"id":"a","script":{"source":"ctx._source.n++"},"upsert":{"script":"x","n":1}}`))
 	require.Contains(t, string(f.proxy.Requests(rig.IsBulk)[0].Body), `{"script":{"source":"ctx._source.n++"},"upsert":{"n":1}}`)
 	require.Equal(t, map[string]string{"a": `{"n":1}`}, f.Sources(f.index))
+}
+
+func TestAFilterHidesNoFailedShard(t *testing.T) {
+	f := newFixture(t)
+	words := f.CreateIndex("words", `{"mappings":{"properties":{"n":{"type":"keyword"}}}}`)
+	f.Load(f.index, rig.Doc{ID: "1", Source: `{"n":1}`})
+	f.Load(words, rig.Doc{ID: "2", Source: `{"n":"x"}`})
+	const search = `{"query":{"term":{"n":"x"}}}`
+	requireReasons(t, f.send(`path: '/INDEX,`+words+`/_search?filter_path=hits.hits._id'`, search), "shards failed")
+	require.Equal(t, []string{`{"hits":{"hits":[{"_id":"2"}]}}`}, f.process(`path: '/`+words+`/_search?filter_path=hits.hits._id'`, search))
 }

@@ -50,6 +50,9 @@ func TestExamplesOfEachOperation(t *testing.T) {
 	require.Zero(t, f.Count(f.index))
 
 	f.example("single-document", openOrder)
+	f.requireStored(map[string]string{"A2": openOrder})
+
+	f.NeedsModule("painless")
 	f.example("update", `{"order_id":"A1","amount":20}`+"\n"+`{"order_id":"A1","amount":5}`)
 	f.requireStored(map[string]string{"A1": `{"paid":25}`, "A2": openOrder})
 }

@@ -17,8 +17,8 @@ var everyAction = bulkLines(
 	"index a", `{"n":1}`,
 	"create b", `{"n":2}`,
 	"update a", `{"doc":{"m":9007199254740993}}`,
-	`update b ,"retry_on_conflict":3`, `{"script":{"source":"ctx._source.n += params.by","params":{"by":5}}}`,
-	"update c", `{"script":"ctx._source.n++","upsert":{"n":0}}`,
+	`update b ,"retry_on_conflict":3`, `{"doc":{"n":7}}`,
+	"update c", `{"doc":{"n":1},"upsert":{"n":0}}`,
 	"update d", `{"doc":{"n":4},"doc_as_upsert":true}`,
 	`index e ,"version":3,"version_type":"external"`, `{}`,
 	"delete e",
@@ -108,6 +108,7 @@ func TestVersionsAndSequenceNumbersFromFields(t *testing.T) {
 
 func TestIngestPipelines(t *testing.T) {
 	eachAPI(t, func(f *fixture, api string) {
+		f.NeedsModule("ingest-common")
 		stamp := f.Name("stamp")
 		f.Must("PUT", "/_ingest/pipeline/"+stamp, `{"processors":[{"fail":{"if":"ctx.id == 'no'","message":"not wanted"}},{"set":{"field":"stamped","value":true}}]}`)
 		for range 2 { // the second run meets its own documents, with a field added
@@ -121,21 +122,25 @@ func TestIngestPipelines(t *testing.T) {
 
 func TestWhatIsNotSafeToRepeatFailsAsOutcomeUnknown(t *testing.T) {
 	eachAPI(t, func(f *fixture, api string) {
-		f.Load(f.index, rig.Doc{ID: "a", Source: `{"n":0}`})
-		increment := bulkLines("update a", `{"script":"ctx._source.n++"}`)
 		run := func(fault rig.Rule, lines string, fields ...string) rig.Result {
 			f.proxy.Use(rig.When(isWrite, rig.First(1, fault)))
 			return f.run(lines, f.output(append(fields, api)...))
 		}
-		run(rig.DropReply, increment).Failed("outcome unknown")
-		run(rig.Status(429), increment).Succeeded()
-		f.requireStored(map[string]string{"a": `{"n":2}`})
-
-		run(rig.DropReply, bulkLines("update a", `{"script":"ctx._source.n = 9"}`), "repeatable_scripts: true").Succeeded()
 		run(rig.DropReply, bulkLines("update b", `{"doc":{"new":false},"upsert":{"new":true}}`)).Failed("outcome unknown")
-		f.requireStored(map[string]string{"a": `{"n":9}`, "b": `{"new":true}`})
+		f.requireStored(map[string]string{"b": `{"new":true}`})
 
 		run(rig.DropReply, `{"n":1}`, "server_ids: true").Failed("outcome unknown")
+		require.Equal(f.t, 2, f.Count(f.index))
+
+		f.NeedsModule("painless")
+		f.Load(f.index, rig.Doc{ID: "a", Source: `{"n":0}`})
+		increment := bulkLines("update a", `{"script":{"source":"ctx._source.n += params.by","params":{"by":1}},"upsert":{"n":0}}`)
+		run(rig.DropReply, increment).Failed("outcome unknown")
+		run(rig.Status(429), increment).Succeeded()
+		require.Equal(f.t, `{"n":2}`, f.Sources(f.index)["a"])
+
+		run(rig.DropReply, bulkLines("update a", `{"script":"ctx._source.n = 9"}`), "repeatable_scripts: true").Succeeded()
+		require.Equal(f.t, `{"n":9}`, f.Sources(f.index)["a"])
 		require.Equal(f.t, 3, f.Count(f.index))
 	})
 }
