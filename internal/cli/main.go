@@ -41,7 +41,7 @@ func Main(args []string) int {
 }
 
 func commands(env *service.Environment) []*cli.Command {
-	ours := []*cli.Command{copyCommand(env), verifyCommand(env), sqlCommand(env), schemaCommand()}
+	ours := []*cli.Command{copyCommand(env), verifyCommand(), sqlCommand(env), schemaCommand()}
 	for _, command := range ours {
 		command.Action = interruptible(command.Action)
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
 
 	"github.com/esferry/esferry/internal/format"
@@ -29,7 +28,7 @@ The exit code is 0 only if there is none, or if --repair has mended them all.
   esferry verify 'https://old:9200/logs-*' https://new:9200 --repair
   esferry verify orders.jsonl.zst http://localhost:9200/orders`
 
-func verifyCommand(*service.Environment) *cli.Command {
+func verifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:            "verify",
 		Usage:           "Compare two indices or dumps, and mend the target",

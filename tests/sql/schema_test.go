@@ -58,5 +58,9 @@ func TestExportTakesItsHeaderFromTheSchema(t *testing.T) {
 		"input: {elasticsearch: {urls: [%q], index: %q, fields: ['b.*', a]}}\noutput: {document_file: {path: '-', format: csv}}", tb.url, tb.index)).Succeeded().Stdout)
 
 	proxy.Use(rig.When(isSchema, rig.Status(403)))
-	assert.Equal(t, "a,b.c\nx,\n,2\n", export("--format", "csv").Succeeded("view_index_metadata").Stdout)
+	privilege := "view_index_metadata"
+	if rig.NewServer(t).IsOpenSearch() {
+		privilege = "indices:admin/get"
+	}
+	assert.Equal(t, "a,b.c\nx,\n,2\n", export("--format", "csv").Succeeded(privilege).Stdout)
 }
