@@ -54,10 +54,15 @@ func TestNoPayloadIsLostOrStopsTheRun(t *testing.T) {
 		`{"twice":1,"twice":2}`, `{"":1}`, strings.Repeat(`{"a":`, 30) + "1" + strings.Repeat("}", 30), strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000),
 	}
 	db, server := startDB(t, standin.Options{}), rig.NewServer(t)
+	copied, piped, plain := server.Name("copied"), server.Name("piped"), server.Name("plain")
 	var all []string
 	for _, payload := range append(fitting, unfitting...) {
 		db.Append("a", standin.Event{Type: "Odd", Data: payload, Metadata: `{"user":"ann"}`})
-		all = append(all, payload)
+		// Requests run side by side, so only in a run of its own is the first event sure to set the types.
+		if all = append(all, payload); len(all) == 1 {
+			rig.Run(t, "copy", db.URL(), server.IndexURL(copied)).Succeeded()
+			producer(t, db, server.URL, piped, "data_stream: {enabled: true}", toHead).Run(t).Succeeded()
+		}
 	}
 	for _, metadata := range []string{"\x08\xff", `{"user.name":"ann"}`} {
 		db.Append("a", standin.Event{Type: "OddMetadata", Data: `{"total":1}`, Metadata: metadata})
@@ -65,7 +70,6 @@ func TestNoPayloadIsLostOrStopsTheRun(t *testing.T) {
 	}
 	summary := fmt.Sprintf("unindexed %d", len(unfitting)+2)
 
-	copied, piped, plain := server.Name("copied"), server.Name("piped"), server.Name("plain")
 	rig.Run(t, "copy", db.URL(), server.IndexURL(copied)).Succeeded(summary, "unindexed.reason")
 	producer(t, db, server.URL, piped, "data_stream: {enabled: true}", toHead).Run(t).Succeeded()
 	producer(t, db, server.URL, plain, "", toHead).Run(t).Succeeded()
