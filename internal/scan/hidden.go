@@ -29,6 +29,10 @@ func (r *Reader) hiddenParts(ctx context.Context, readable []string, actual map[
 	if err != nil && !cluster.Withheld(err) { // the read itself says what there is to say
 		return hidden, err
 	}
+	lacking, err := r.lackingFields(ctx, readable, actual, shown)
+	if err != nil {
+		return hidden, err
+	}
 	for _, index := range slices.Sorted(slices.Values(readable)) {
 		var parts []string
 		if hidden.documents {
@@ -40,7 +44,7 @@ func (r *Reader) hiddenParts(ctx context.Context, readable []string, actual map[
 			}
 		}
 		own := r.grantsOn(index, actual[index].Aliases, grants)
-		if m, described := shown[index]; r.withholdsFields(own) || described && m.lacksAnyOf(actual[index].Mappings.Doc, "", r.opts.Fields) {
+		if lacking[index] || r.withholdsFields(own) {
 			parts = append(parts, "fields")
 		}
 		if len(parts) > 0 {
@@ -77,18 +81,4 @@ func (r *Reader) withholdsFields(grants []cluster.Grant) bool {
 	return len(grants) > 0 && !slices.ContainsFunc(grants, func(g cluster.Grant) bool {
 		return len(g.Fields) == 0 || slices.ContainsFunc(g.Fields, showsAll)
 	})
-}
-
-// lacksAnyOf reports whether whole, the mapping of the object at prefix, has
-// a wanted field that m has not. All are wanted if none is.
-func (m mapping) lacksAnyOf(whole mapping, prefix string, wanted []string) bool {
-	for name, field := range whole.Properties {
-		own, shown := m.Properties[name]
-		isWanted := len(wanted) == 0 || slices.ContainsFunc(wanted, func(w string) bool { return mayOverlap(w, prefix+name) })
-		// Elasticsearch shows a hidden field as an object if it has a multi-field that is not hidden.
-		if isWanted && field.Type != "alias" && (!shown || own.Type != field.Type && field.Type != "object" || own.lacksAnyOf(field, prefix+name+".", wanted)) {
-			return true
-		}
-	}
-	return false
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -25,7 +26,7 @@ type Grant struct {
 
 const userPassword = "Password-0f-a-test"
 
-// NewUser makes a user with one role until the test ends, and returns a handle that speaks as that user.
+// NewUser makes a user with one role for this test, and returns a handle that speaks as that user.
 func (s *Server) NewUser(role Role) *Server {
 	s.t.Helper()
 	return s.NewUsers(role)[0]
@@ -122,19 +123,31 @@ func (r Role) forOpenSearch() object {
 	return object{"cluster_permissions": append([]string{}, r.Cluster...), "index_permissions": indices}
 }
 
+// spentUsers are, by server, the removals of the users whose tests have ended.
+// They go with the next change, as each one takes OpenSearch up to seconds.
+var spentUsers = struct {
+	sync.Mutex
+	removals map[string][]object
+}{removals: map[string][]object{}}
+
 func (s *Server) addOpenSearchUsers(named map[string]Role) {
 	s.t.Helper()
-	var roles, users, removals []object
+	spentUsers.Lock()
+	roles, users := slices.Clone(spentUsers.removals[s.URL]), spentUsers.removals[s.URL]
+	delete(spentUsers.removals, s.URL)
+	spentUsers.Unlock()
 	for name, role := range named {
 		roles = append(roles, object{"op": "add", "path": "/" + name, "value": role.forOpenSearch()})
 		users = append(users, object{"op": "add", "path": "/" + name, "value": object{"password": userPassword, "opendistro_security_roles": []string{name}}})
-		removals = append(removals, object{"op": "remove", "path": "/" + name})
 	}
 	s.patchSecurity("roles", roles)
 	s.patchSecurity("internalusers", users)
 	s.t.Cleanup(func() {
-		s.patchSecurity("internalusers", removals)
-		s.patchSecurity("roles", removals)
+		spentUsers.Lock()
+		defer spentUsers.Unlock()
+		for name := range named {
+			spentUsers.removals[s.URL] = append(spentUsers.removals[s.URL], object{"op": "remove", "path": "/" + name})
+		}
 	})
 }
 

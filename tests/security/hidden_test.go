@@ -130,3 +130,15 @@ func TestAFollowerFailsOnceDocumentsAreHiddenFromIt(t *testing.T) {
 		require.Equal(t, people, strings.Count(f.export(f.Server, index, resume...).Succeeded().Stdout, `"q`))
 	})
 }
+
+func TestAHiddenFieldIsNoticedByAUserWhoMayOnlyRead(t *testing.T) {
+	onBoth(t, func(t *testing.T, f fixture) {
+		pattern, first, second := f.pair()
+		f.Must("PUT", "/"+first+"/_mapping", `{"properties":{"blob":{"enabled":false},"number":{"type":"alias","path":"n"},`+
+			`"parts":{"type":"nested","properties":{"at":{"type":"geo_point"},"raw":{"type":"binary"},"off":{"type":"keyword","index":false,"doc_values":false}}}}}`)
+		user := f.user(on(first, f.read), rig.Grant{Name: second, Privileges: f.read, Hidden: "ssn"})
+		require.Equal(t, people, lineCount(f.export(user, first).Succeeded()))
+		f.export(user, second).Failed(second, "some of its fields")
+		f.export(user, pattern).Failed(second, "some of its fields")
+	})
+}

@@ -105,7 +105,7 @@ func TestMappingsOfSomeIndicesDoNotPassForAll(t *testing.T) {
 }
 
 func TestAClosedIndexIsNoticedByAUserWhoMayOnlyRead(t *testing.T) {
-	onBoth(t, func(t *testing.T, f fixture) {
+	onBoth(t, func(_ *testing.T, f fixture) {
 		pattern, first, second := f.pair()
 		f.Must("POST", "/"+second+"/_close", "")
 		for _, user := range f.NewUsers(f.role(on(pattern, f.read)), f.role(on(pattern, f.read), on(first, f.full()))) {

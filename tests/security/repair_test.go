@@ -58,14 +58,14 @@ func TestARepairDoesNotOverwriteACopyWithMaskedValues(t *testing.T) {
 }
 
 func TestARepairChangesNothingWithRightsOnAPartOfThePattern(t *testing.T) {
-	onBoth(t, func(t *testing.T, f fixture) {
+	onBoth(t, func(_ *testing.T, f fixture) {
 		pattern, first, _ := f.pair()
 		f.requireNoRepair(f.user(on(first, f.full())).IndexURL(pattern), f.index("complete", "one", "two"), "read")
 	})
 }
 
 func TestARepairChangesNothingThroughAnAliasWhoseFilterIsWithheld(t *testing.T) {
-	onBoth(t, func(t *testing.T, f fixture) {
+	onBoth(t, func(_ *testing.T, f fixture) {
 		source, complete, alias := f.index("source", "p"), f.index("complete", "p"), f.Name("most")
 		f.Must("PUT", "/"+source+"/_alias/"+alias, `{"filter":`+mostShown+`}`)
 		f.requireNoRepair(f.user(on(alias, f.read, f.maintenance)).IndexURL(alias), complete, alias, f.metadata[0])
