@@ -43,6 +43,7 @@ type Clashes struct {
 
 	mu     sync.Mutex // guards all below, and what is in spaces
 	spaces map[Space]*arrivals
+	varied bool    // in some space
 	last   arrival // which the next message nearly always repeats
 }
 
@@ -120,6 +121,7 @@ func (c *Clashes) note(a arrival) {
 		c.spaces[a.space] = known
 	}
 	known.varied = known.varied || a.kind != known.first.kind || a.sender.name != known.first.sender.name
+	c.varied = c.varied || known.varied
 	known.senders[a.sender.name], known.indices[sourceIndex{a.sender.name, a.kind.Index}] = a.sender, true
 }
 
@@ -142,8 +144,22 @@ func (c Clash) Error() string {
 		c.Own.ID, c.Own.Place(), c.Other.Place(), c.At.Space.Name)
 }
 
+// ArePossible is false while Find would return nothing, which spares most runs its cost.
+func (c *Clashes) ArePossible() bool {
+	if c == nil {
+		return false
+	}
+	c.mu.Lock()
+	varied := c.varied
+	c.mu.Unlock()
+	return varied || c.resumed()
+}
+
 // Find returns the clashes of messages that Admit has seen.
 func (c *Clashes) Find(ctx context.Context, stored []Stored) (clashes []Clash, err error) {
+	if !c.ArePossible() {
+		return nil, nil
+	}
 	bySpace := map[Space][]Stored{}
 	for _, s := range stored {
 		if d, from := c.documentOf(s.Message); from != nil && d.ID != "" && d.ID == s.Place.ID {

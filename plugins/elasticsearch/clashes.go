@@ -52,20 +52,18 @@ func (o *output) admit(batch service.MessageBatch, ops []bulk.Op) {
 func (o *output) checkReplaced(ctx context.Context, batch service.MessageBatch, ops []bulk.Op) error {
 	var replaced int64
 	var stored []adapter.Stored
+	possible := o.clashes.ArePossible()
 	for i := range ops {
 		op := &ops[i]
 		if op.Replaced() {
 			replaced++
 		}
-		if o.clashes != nil && storesWhole(op) && op.MetAnother() {
+		if possible && storesWhole(op) && op.MetAnother() {
 			stored = append(stored, adapter.Stored{Message: batch[i], Place: placeOf(op, batch[i])})
 		}
 	}
 	if replaced > 0 {
 		o.job.Note("replaced", replaced)
-	}
-	if len(stored) == 0 {
-		return nil
 	}
 	clashes, err := o.clashes.Find(ctx, stored)
 	if err != nil || len(clashes) == 0 {
