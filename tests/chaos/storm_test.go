@@ -191,18 +191,25 @@ func (s *storm) itemStatus(rig.Item) int {
 	return pick(s.random, http.StatusTooManyRequests, http.StatusServiceUnavailable)
 }
 
-// block sets or lifts a real write block on the target.
+// block sets or lifts a real write block on the target, as soon as the cluster is there to do it.
 func (s *storm) block(on bool) {
-	s.direct("PUT", "/"+s.work.target.index+"/_settings", fmt.Sprintf(`{"index.blocks.write":%t}`, on))
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if status := s.direct("PUT", "/"+s.work.target.index+"/_settings", fmt.Sprintf(`{"index.blocks.write":%t}`, on)); status != 0 && status < 500 {
+			return
+		}
+	}
 }
 
-// direct goes past the proxy, and does not mind failing: the node may be down.
-func (s *storm) direct(method, path, body string) {
+// direct goes past the proxy. Its status is zero if the node is down.
+func (s *storm) direct(method, path, body string) (status int) {
 	request, _ := http.NewRequest(method, s.tr.Reachable()+path, strings.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
-	if reply, err := http.DefaultClient.Do(request); err == nil {
-		reply.Body.Close()
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0
 	}
+	reply.Body.Close()
+	return reply.StatusCode
 }
 
 func (s *storm) hasStruck() bool {
