@@ -21,7 +21,7 @@ jobs:
   search-servers:
     name: ${{ matrix.name }}
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
@@ -49,6 +49,7 @@ jobs:
         options: >-
           ${{ matrix.settings }}
           -e discovery.type=single-node
+          -e path.repo=/tmp/snapshots
           -e cluster.routing.allocation.disk.threshold_enabled=false
           --health-cmd "curl --fail --silent localhost:9200/_cluster/health"
           --health-interval 5s --health-retries 40
