@@ -18,7 +18,8 @@ import (
 func TestPlainReadsOnThreeNodes(t *testing.T) {
 	for _, kind := range []tools.Kind{tools.OpenSearch3, tools.Elasticsearch8} {
 		t.Run(string(kind), func(t *testing.T) {
-			cluster := rig.StartCluster(t, tools.Search{Kind: kind, Nodes: 3, Heap: "384m"})
+			// In so small a heap, garbage alone would trip the breaker under the test's own requests.
+			cluster := rig.StartCluster(t, tools.Search{Kind: kind, Nodes: 3, Heap: "384m", Settings: []string{"indices.breaker.total.use_real_memory=false"}})
 			run := func(name string, test func(*testing.T, *rig.Cluster)) {
 				t.Run(name, func(t *testing.T) {
 					c := cluster.For(t)
