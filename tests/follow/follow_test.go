@@ -79,7 +79,8 @@ func TestManySmallIndicesWithARolloverANewAndADeletedOne(t *testing.T) {
 	f.Must("DELETE", "/"+names[indices], "")
 	write(3, stream, f.Name("many-new"), names[1])
 	f.awaitEqual(process, want, target)
-	require.Zero(t, f.OpenContexts(f.Name("many-*")))
+	// A search that is under way counts too, and the output may still be comparing ids.
+	process.WaitUntil("no context to be held", func() bool { return f.OpenContexts(f.Name("many-*")) == 0 })
 	process.Stop().Succeeded(names[indices] + " is no longer part of")
 
 	// The checkpoint outlives all that.

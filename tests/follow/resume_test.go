@@ -22,14 +22,16 @@ func TestAKilledCopyGoesOnAfterMergesAndUpdates(t *testing.T) {
 	f := newFixture(t, 3, documents)
 	target := f.CreateIndex("target", "")
 	var fetched atomic.Int64
-	count := rig.When(rig.IsPage, rig.Rewrite(func(r *rig.Reply) { fetched.Add(r.Get("hits.hits.#").Int()) }))
+	// The output asks the source too, where the ids that it has replaced are.
+	isPage := func(r *rig.Request) bool { return rig.IsPage(r) && r.Get("_source").Raw != "false" }
+	count := rig.When(isPage, rig.Rewrite(func(r *rig.Reply) { fetched.Add(r.Get("hits.hits.#").Int()) }))
 	random := rand.New(rand.NewPCG(1, 2))
 
 	for kill := range kills {
 		// However late the kill comes, a run gets only so far.
 		var never rig.Gate
 		fetched.Store(0)
-		f.proxy.Use(rig.When(func(r *rig.Request) bool { return rig.IsPage(r) && fetched.Load() >= 900 }, never.Hold), count)
+		f.proxy.Use(rig.When(func(r *rig.Request) bool { return isPage(r) && fetched.Load() >= 900 }, never.Hold), count)
 		goal := f.confirmed() + 200 + random.Int64N(400)
 		process := f.pipeline(f.source, f.toIndex(target), "batch_size: 100").Start(t)
 		process.WaitUntil("the checkpoint to move", func() bool { return f.confirmed() >= goal })
