@@ -89,11 +89,11 @@ func (c Command) Start(t testing.TB) *Process {
 	go func() {
 		defer close(p.done)
 		defer cancel()
-		p.peak, _ = waitCapped(p.cmd, cmp.Or(c.MaxMemory, math.MaxInt64)) // The exit code is the test's to judge.
+		peak, _ := waitCapped(p.cmd, cmp.Or(c.MaxMemory, math.MaxInt64)) // The exit code is the test's to judge.
 		switch {
 		case ctx.Err() != nil:
 			p.overrun = "did not end in time"
-		case c.MaxMemory > 0 && p.peak > c.MaxMemory:
+		case c.MaxMemory > 0 && peak > c.MaxMemory:
 			p.overrun = fmt.Sprintf("took more than %d MiB", c.MaxMemory>>20)
 		}
 	}()
@@ -126,8 +126,7 @@ type Process struct {
 	stdout, stderr lockedBuffer
 
 	done    chan struct{} // closed once the fields below are set
-	peak    int64
-	overrun string // the cap that the run has passed, if any
+	overrun string        // the cap that the run has passed, if any
 }
 
 // Stdout returns what the process has written to stdout so far.
@@ -196,14 +195,13 @@ func (p *Process) Wait() Result {
 	if p.overrun != "" {
 		p.t.Fatalf("esferry %s; stderr:\n%s", p.overrun, p.Stderr())
 	}
-	return Result{t: p.t, Code: p.cmd.ProcessState.ExitCode(), Stdout: p.Stdout(), Stderr: p.Stderr(), PeakMemory: p.peak}
+	return Result{t: p.t, Code: p.cmd.ProcessState.ExitCode(), Stdout: p.Stdout(), Stderr: p.Stderr()}
 }
 
 // Result is how a run ended.
 type Result struct {
 	Code           int // -1 if a signal ended it
 	Stdout, Stderr string
-	PeakMemory     int64 // resident bytes
 
 	t testing.TB
 }

@@ -31,7 +31,6 @@ output: {drop: {}}
 	process.WaitForStderr("alive")
 	result := process.Kill()
 	require.Equal(t, -1, result.Code)
-	require.Positive(t, result.PeakMemory)
 }
 
 // complaints takes the place of a test that is meant to fail.
