@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"slices"
 	"sync"
@@ -28,11 +29,16 @@ type List struct {
 	log       *disk.Scratch
 	written   int64 // bytes in log
 
-	table  *table
-	listed int64 // bytes of log that are in table
+	table  *disk.Table // from the hashes of an id and of a document to the place of its newest entry
+	room   int64       // for how many entries the table was made
+	listed int64       // bytes of log that are in table
 }
 
 const bufferBytes = 1 << 20
+
+var seed = maphash.MakeSeed()
+
+func keyOf(id string) uint64 { return max(maphash.String(seed, id), 1) }
 
 // Add notes a document, or with deleted set, that it is there no longer.
 func (l *List) Add(d Document, deleted bool) {
@@ -74,9 +80,10 @@ func (l *List) Find(documents []Document) (found []Document, err error) {
 	reader := bufio.NewReaderSize(nil, 256)
 	for i := 0; i < len(documents) && l.err == nil; i++ {
 		id := documents[i].ID
-		var offsets []int64
-		offsets, l.err = l.table.offsets(id)
-		for _, offset := range offsets {
+		var listed []disk.Entry
+		listed, l.err = l.table.Get(keyOf(id))
+		for _, place := range listed {
+			offset := int64(place.Value)
 			reader.Reset(io.NewSectionReader(l.log, offset, l.written-offset))
 			e, err := readEntry(reader, l.kind)
 			if l.err = errors.Join(l.err, err); e.ID == id && !e.deleted {
@@ -92,20 +99,18 @@ func (l *List) Find(documents []Document) (found []Document, err error) {
 
 // catchUp puts the rest of the log into the table, or all of it into a larger one.
 func (l *List) catchUp() (err error) {
-	if l.table == nil || l.count > l.table.slots/2 {
-		if l.table != nil {
-			l.table.file.Discard()
-		}
-		if l.table, err = newTable(4 * l.count); err != nil {
+	if l.count > l.room {
+		l.table.Discard()
+		l.room, l.listed = 2*l.count, 0
+		if l.table, err = disk.NewTable(l.room); err != nil {
 			return err
 		}
-		l.listed = 0
 	}
 	reader := bufio.NewReader(io.NewSectionReader(l.log, l.listed, l.written-l.listed))
 	for encoded := []byte(nil); l.listed < l.written; l.listed += int64(len(encoded)) {
 		e, err := readEntry(reader, l.kind)
 		if err == nil {
-			err = l.table.put(e.Document, l.listed)
+			err = l.table.Put(disk.Entry{Key: keyOf(e.ID), Variant: maphash.Comparable(seed, e.Document), Value: uint64(l.listed)})
 		}
 		if err != nil {
 			return err

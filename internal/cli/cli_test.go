@@ -77,7 +77,7 @@ func TestTheFateOfAFailedMessage(t *testing.T) {
 		{`{"resource":"r"}`, "output_resources.fallback.1", job.Returned},
 		{`{"fallback":[{"resource":"r"},{}]}`, "output_resources", job.Handled},
 	} {
-		tree := configTree{gjson.Parse(`{"output":` + c.output + `,"output_resources":[{"drop":{}},{"fallback":[{},{}]}]}`)}
+		tree := configTree{gjson.Parse(`{"output":` + c.output + `,"output_resources":[{"drop":{}},{"label":"r","fallback":[{"file":{}},{"file":{}}]}]}`)}
 		require.Equal(t, c.want, tree.fate(strings.Split(c.path, "."), "409 conflict"), "%s at %s", c.output, c.path)
 	}
 }

@@ -57,12 +57,12 @@ func (p copyPlan) currentEventsTarget(ctx context.Context) (func() string, error
 		return nil, err
 	}
 	defer client.Close()
-	found, err := migrate.FindTarget(ctx, client, p.target.index)
+	found, err := client.FindTarget(ctx, p.target.index)
 	if err != nil {
 		return nil, err
 	}
-	_, err = found.Identity(ctx, checkpoint.File(path))
-	return found.Target.Identity, err
+	_, err = migrate.Identity(ctx, found, checkpoint.File(path))
+	return found.Identity, err
 }
 
 // addCheckpoint gives an input its checkpoint. A file needs no name there, as it keeps a mark of its own.

@@ -84,14 +84,14 @@ func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity 
 		return "", err
 	}
 	defer client.Close()
-	found, err := migrate.FindTarget(ctx, client, p.target.index)
+	found, err := client.FindTarget(ctx, p.target.index)
 	if cluster.Forbidden(err) && path == "" {
 		stderr.printf("this user cannot see the target %s, so it is not created: unless it exists or has a template, the server makes it a plain index and guesses its mappings", p.target.index)
 		return "", nil
 	}
 	// A checkpoint whose target is gone is refused before a new one is made.
 	if err == nil && path != "" {
-		identity, err = found.Identity(ctx, checkpoint.File(path))
+		identity, err = migrate.Identity(ctx, found, checkpoint.File(path))
 	}
 	switch {
 	case err != nil || found.Exists():
@@ -103,10 +103,10 @@ func (p copyPlan) readyEventsTarget(ctx context.Context, path string) (identity 
 	if err := createEventStream(ctx, client, p.target.index); err != nil || path == "" {
 		return "", err
 	}
-	if found, err = migrate.FindTarget(ctx, client, p.target.index); err != nil {
+	if found, err = client.FindTarget(ctx, p.target.index); err != nil {
 		return "", err
 	}
-	return found.Identity(ctx, checkpoint.File(path))
+	return migrate.Identity(ctx, found, checkpoint.File(path))
 }
 
 func createEventStream(ctx context.Context, client *cluster.Client, name string) error {

@@ -43,7 +43,7 @@ type Definition struct {
 	// RebuildsVectors is for an index that does so by the server's default, which a copy does not inherit.
 	RebuildsVectors bool `json:"rebuilds_vectors,omitempty"`
 
-	indices []concreteIndex
+	indices []cluster.Index
 }
 
 // Add lists an index of which only the name is known, unless it is listed.
@@ -117,7 +117,7 @@ func Describe(ctx context.Context, client *cluster.Client, expression string) (C
 }
 
 func byAge(a, b string) int {
-	return cmp.Or(cmp.Compare(concreteIndex{name: a}.generation(), concreteIndex{name: b}.generation()), cmp.Compare(a, b))
+	return cmp.Or(cmp.Compare(cluster.Generation(a), cluster.Generation(b)), cmp.Compare(a, b))
 }
 
 func describeNames(ctx context.Context, client *cluster.Client, expression string, catalog Catalog) (Catalog, error) {
@@ -133,7 +133,7 @@ func (c *Catalog) addUnknown(indices []string) {
 	for _, name := range indices {
 		c.Add(name)
 		d := c.holding(name)
-		d.indices = append(d.indices, concreteIndex{name: name})
+		d.indices = append(d.indices, cluster.Index{Name: name})
 	}
 }
 

@@ -88,7 +88,7 @@ func (m *Migration) createStream(ctx context.Context, s *Step) error {
 // joinStream does what the process that has created a stream may not have come
 // to: it was killed, or it is another partition that has not mapped the fields yet.
 func (m *Migration) joinStream(ctx context.Context, s *Step) error {
-	if s.hidden || !s.found.Exists() || !cluster.IsBackingIndex(s.found.indices[0].name) {
+	if s.hidden || !s.found.Exists() || !cluster.IsBackingIndex(s.found.Indices[0].Name) {
 		return nil
 	}
 	if err := m.provisioner.FinishStream(ctx, s.Name); err != nil || !m.Partitioned || len(s.sources) != 1 || s.sources[0].Stream == nil {

@@ -14,7 +14,7 @@ import (
 func (d *Definition) take(name string, index indexDescription) {
 	earlier := d.Settings
 	d.Settings, d.Aliases = flatten(index.Settings), index.Aliases
-	d.indices = append(d.indices, concreteIndex{name, d.Settings.text("index.uuid")})
+	d.indices = append(d.indices, cluster.Index{Name: name, UUID: d.Settings.text("index.uuid")})
 	if given := d.Settings.text("index.provided_name"); provision.IsDateMath(given) {
 		d.DateMath = given
 	}

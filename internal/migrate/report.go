@@ -17,7 +17,7 @@ func (m *Migration) Report(ctx context.Context) string {
 		for _, d := range s.sources {
 			from = append(from, d.Name)
 			for _, index := range d.indices {
-				if policy := policies[index.name]; policy != "" && s.Action != Use {
+				if policy := policies[index.Name]; policy != "" && s.Action != Use {
 					s.note(omission("the ISM policy", policy, "lifecycle policies are not copied"))
 				}
 			}

@@ -43,7 +43,7 @@ func (m *Migration) Route(ctx context.Context, index string) (source string, err
 }
 
 func (d *Definition) has(index string) bool {
-	return d != nil && slices.ContainsFunc(d.indices, func(known concreteIndex) bool { return known.name == index })
+	return d != nil && slices.ContainsFunc(d.indices, func(known cluster.Index) bool { return known.Name == index })
 }
 
 // describeAgain also brings over the fields that a stream has gained by a
@@ -55,7 +55,7 @@ func (m *Migration) describeAgain(ctx context.Context) error {
 	}
 	for _, d := range catalog.Definitions {
 		earlier := m.Catalog.holding(d.Name)
-		if d.Stream == nil || earlier == nil || earlier.has(d.indices[len(d.indices)-1].name) {
+		if d.Stream == nil || earlier == nil || earlier.has(d.indices[len(d.indices)-1].Name) {
 			continue
 		}
 		if s := m.step(cmp.Or(m.Name, d.Name)); s != nil {

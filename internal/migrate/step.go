@@ -33,7 +33,7 @@ type Step struct {
 	Problems []string // what the target cannot take
 
 	sources    []Definition
-	found      Target
+	found      cluster.Target
 	hidden     bool // this user may not look the target up
 	mayExist   bool // nor search it, which would show whether it exists
 	identity   string
@@ -112,7 +112,7 @@ func (m *Migration) planIndex(ctx context.Context, s *Step) error {
 
 // lookUp finds the step's target, and holds it against the checkpoint and the source.
 func (m *Migration) lookUp(ctx context.Context, s *Step) (err error) {
-	s.found, err = FindTarget(ctx, m.Target, s.Name)
+	s.found, err = m.Target.FindTarget(ctx, s.Name)
 	switch s.hidden = cluster.Withheld(err); {
 	case s.hidden && m.identities != nil:
 		return fmt.Errorf("--checkpoint must know its target, which takes the view_index_metadata privilege on %s: %w", s.Name, err)
@@ -120,16 +120,16 @@ func (m *Migration) lookUp(ctx context.Context, s *Step) (err error) {
 		names, err := m.Target.Readable(ctx, s.Name)
 		s.mayExist = len(names) == 0 && !cluster.IndexMissing(err)
 		for _, name := range names {
-			s.found.indices = append(s.found.indices, concreteIndex{name: name})
+			s.found.Indices = append(s.found.Indices, cluster.Index{Name: name})
 		}
 	case err != nil:
 		return err
 	case m.identities != nil:
-		if s.identity, err = s.found.identityAfter(m.identities.stored[s.Name], m.identities.store); err != nil {
+		if s.identity, err = identityAfter(s.found, m.identities.stored[s.Name], m.identities.store); err != nil {
 			return err
 		}
 	}
-	for _, pipeline := range s.found.finalPipelines {
+	for _, pipeline := range s.found.FinalPipelines {
 		if slices.ContainsFunc(s.sources, func(d Definition) bool { return d.Settings.pipeline(finalPipeline) == pipeline }) {
 			return refuse("the target %s has the final pipeline %s, which cannot be skipped, and the documents have been through it once: "+
 				"set %s to _none there until the last copy is done", s.Name, pipeline, finalPipeline)
@@ -148,10 +148,10 @@ func (m *Migration) checkNotSource(s *Step) error {
 	}
 	for _, d := range m.Catalog.Definitions {
 		for _, read := range d.indices {
-			same := func(written concreteIndex) bool {
-				return (read.uuid != "" && read.uuid == written.uuid) || (m.sameCluster && read.name == written.name)
+			same := func(written cluster.Index) bool {
+				return (read.UUID != "" && read.UUID == written.UUID) || (m.sameCluster && read.Name == written.Name)
 			}
-			if slices.ContainsFunc(s.found.indices, same) || (m.sameCluster && d.Name == s.Name) {
+			if slices.ContainsFunc(s.found.Indices, same) || (m.sameCluster && d.Name == s.Name) {
 				return refuse("the source and the target are the same index, %s: it cannot be copied onto itself", d.Name)
 			}
 		}

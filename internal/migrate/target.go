@@ -10,40 +10,16 @@ import (
 	"github.com/esferry/esferry/internal/cluster"
 )
 
-// Target is a cluster.Target whose indices can be compared with a source's.
-type Target struct {
-	cluster.Target
-	indices        []concreteIndex // none if nothing has the name
-	finalPipelines []string
-}
-
-type concreteIndex struct{ name, uuid string }
-
-func (i concreteIndex) generation() int { return cluster.Generation(i.name) }
-
-// FindTarget looks up an index, an alias or a data stream.
-func FindTarget(ctx context.Context, client *cluster.Client, name string) (Target, error) {
-	target, err := client.FindTarget(ctx, name)
-	found := Target{Target: target, finalPipelines: target.FinalPipelines}
-	for _, index := range target.Indices {
-		found.indices = append(found.indices, concreteIndex{index.Name, index.UUID})
-	}
-	return found, err
-}
-
-// Exists reports whether anything has the name.
-func (t Target) Exists() bool { return len(t.indices) > 0 }
-
 // Identity is the text for checkpoint.target: the stored one, for as long as it means this target.
-func (t Target) Identity(ctx context.Context, store checkpoint.Store) (string, error) {
+func Identity(ctx context.Context, t cluster.Target, store checkpoint.Store) (string, error) {
 	stored := checkpoint.StoredTarget(ctx, store)
-	current, err := t.identityAfter(stored, store)
+	current, err := identityAfter(t, stored, store)
 	return cmp.Or(stored, current), err
 }
 
 // identityAfter is the text to save, unless the stored one means another target.
-func (t Target) identityAfter(stored string, store checkpoint.Store) (string, error) {
-	switch current := t.Target.Identity(); {
+func identityAfter(t cluster.Target, stored string, store checkpoint.Store) (string, error) {
+	switch current := t.Identity(); {
 	case stored == "" || t.Continues(stored):
 		return current, nil
 	case !t.Exists():

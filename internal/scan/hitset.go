@@ -12,7 +12,7 @@ import (
 )
 
 // fingerprint stands for a document's index, id and routing. It is long enough
-// that no two among billions are equal, and it is never all zeros.
+// that no two among billions are equal.
 type fingerprint [fingerprintBytes]byte
 
 const (
@@ -26,8 +26,12 @@ var fingerprintSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 func fingerprintOf(hit *Hit) (f fingerprint) {
 	name := [3]string{hit.Index, hit.ID, hit.Routing}
 	binary.LittleEndian.PutUint64(f[:8], maphash.Comparable(fingerprintSeeds[0], name))
-	binary.LittleEndian.PutUint64(f[8:], maphash.Comparable(fingerprintSeeds[1], name)|1)
+	binary.LittleEndian.PutUint64(f[8:], maphash.Comparable(fingerprintSeeds[1], name))
 	return f
+}
+
+func (f fingerprint) entry() disk.Entry {
+	return disk.Entry{Key: max(binary.LittleEndian.Uint64(f[:8]), 1), Variant: binary.LittleEndian.Uint64(f[8:])}
 }
 
 // hitSet remembers documents in bounded memory. It is seldom asked about them,
@@ -40,8 +44,7 @@ type hitSet struct {
 
 	// What prepare has made of the log: a map, or a hash table in a file.
 	small map[fingerprint]bool
-	table *disk.Scratch
-	slots uint64
+	table *disk.Table
 }
 
 func (s *hitSet) add(hits []Hit) {
@@ -87,14 +90,9 @@ func (s *hitSet) prepare() error {
 }
 
 func (s *hitSet) buildTable() (err error) {
-	if s.table != nil {
-		s.table.Discard()
-	}
-	s.small, s.slots = nil, 2*uint64(s.count)
-	if s.table, err = disk.NewScratch(""); err != nil {
-		return err
-	}
-	if err := s.table.Truncate(int64(s.slots) * fingerprintBytes); err != nil {
+	s.table.Discard()
+	s.small = nil
+	if s.table, err = disk.NewTable(s.count); err != nil {
 		return err
 	}
 	log := bufio.NewReader(io.NewSectionReader(s.log, 0, s.count*fingerprintBytes))
@@ -103,42 +101,27 @@ func (s *hitSet) buildTable() (err error) {
 		if _, err := io.ReadFull(log, f[:]); err != nil {
 			return err
 		}
-		offset, _, err := s.find(f)
-		if err != nil {
-			return err
-		}
-		if _, err := s.table.WriteAt(f[:], offset); err != nil {
+		if err := s.table.Put(f.entry()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// find returns the place in the table that holds f, or else the free one where it belongs.
-func (s *hitSet) find(f fingerprint) (offset int64, found bool, err error) {
-	var held fingerprint
-	for slot := binary.LittleEndian.Uint64(f[:]) % s.slots; ; slot = (slot + 1) % s.slots {
-		offset = int64(slot) * fingerprintBytes
-		if _, err := s.table.ReadAt(held[:], offset); err != nil || held == f || held == (fingerprint{}) {
-			return offset, held == f, err
-		}
-	}
-}
-
 // has reports whether the hit was added before the last call of prepare.
 func (s *hitSet) has(hit *Hit) (bool, error) {
+	f := fingerprintOf(hit)
 	if s.table == nil {
-		return s.small[fingerprintOf(hit)], nil
+		return s.small[f], nil
 	}
-	_, found, err := s.find(fingerprintOf(hit))
-	return found, err
+	entries, err := s.table.Get(f.entry().Key)
+	return slices.Contains(entries, f.entry()), err
 }
 
 func (s *hitSet) close() {
-	for _, file := range []*disk.Scratch{s.log, s.table} {
-		if file != nil {
-			file.Discard()
-		}
+	if s.log != nil {
+		s.log.Discard()
 	}
+	s.table.Discard()
 	s.log, s.table = nil, nil
 }
