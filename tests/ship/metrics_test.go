@@ -48,8 +48,12 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-// get returns a status of zero while the port is closed.
+// get returns a status of zero until the pipeline has started, and while the port is closed.
 func (s running) get(path string) (status int, body string) {
+	// Benthos serves while it still adds routes, with no lock between the two, which the race detector reports.
+	if !strings.Contains(s.Stderr(), "Launching") {
+		return 0, ""
+	}
 	reply, err := http.Get("http://" + s.address + path)
 	if err != nil {
 		return 0, ""
