@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -126,8 +127,8 @@ func (t *target) learn(storedIndex string) {
 func (w *Writer) resolve(t *target) (*streamView, error) {
 	reply, err := w.client.Do(w.ctx, cluster.Resolve(t.name))
 	// Elasticsearch has aliases of data streams.
-	if aliased := gjson.GetBytes(reply.Body, "aliases.0.indices").Array(); err == nil && len(aliased) == 1 {
-		reply, err = w.client.Do(w.ctx, cluster.Resolve(aliased[0].Str))
+	if alias := gjson.GetBytes(reply.Body, "aliases.0"); err == nil && alias.Exists() {
+		reply, err = w.resolveWritten(alias)
 	}
 	found := gjson.ParseBytes(reply.Body)
 	switch {
@@ -138,8 +139,6 @@ func (w *Writer) resolve(t *target) (*streamView, error) {
 	case found.Get("indices.0").Exists():
 		t.final = true
 		return nil, nil
-	case found.Get("aliases.0").Exists():
-		return nil, errors.New("it is an alias of several streams")
 	case !found.Get("data_streams.0.backing_indices.0").Exists():
 		return nil, nil
 	}
@@ -151,6 +150,23 @@ func (w *Writer) resolve(t *target) (*streamView, error) {
 		view.indices = append(view.indices, index.Str)
 	}
 	return view, nil
+}
+
+// resolveWritten resolves the index or data stream that takes the writes to an alias.
+func (w *Writer) resolveWritten(alias gjson.Result) (cluster.Response, error) {
+	if only := alias.Get("indices").Array(); len(only) == 1 {
+		return w.client.Do(w.ctx, cluster.Resolve(only[0].Str))
+	}
+	reply, err := w.client.Do(w.ctx, cluster.Request{Method: http.MethodGet, Path: cluster.Path("_alias", alias.Get("name").Str)})
+	if err != nil {
+		return reply, err
+	}
+	for name, holder := range gjson.ParseBytes(reply.Body).ForEach {
+		if holder.Get("aliases.*.is_write_index").Bool() {
+			return w.client.Do(w.ctx, cluster.Resolve(name.Str))
+		}
+	}
+	return reply, errors.New("it is an alias that names no stream to write to")
 }
 
 // measure finds the newest timestamp in the earlier indices.

@@ -221,3 +221,19 @@ func TestRolloversAmidParallelRequests(t *testing.T) {
 	require.Len(t, server.Docs(stream), 4000)
 	require.LessOrEqual(t, len(proxy.Requests(rig.Endpoint("_refresh"))), 10, "the stream is measured again only for a rollover")
 }
+
+func TestAnAliasOfSeveralStreamsStoresNothingTwice(t *testing.T) {
+	t.Parallel()
+	server := rig.NewServer(t)
+	server.NeedsElasticsearch("aliases of data streams")
+	written, alias := newStream(server, ""), server.Name("alias")
+	other := written + "-other"
+	server.Must("PUT", "/_data_stream/"+other, "")
+	server.Must("POST", "/_aliases", fmt.Sprintf(
+		`{"actions":[{"add":{"index":%q,"alias":%q}},{"add":{"index":%q,"alias":%[2]q,"is_write_index":true}}]}`, other, alias, written))
+
+	load(t, server.URL, alias, events(0, 20), byID).Run(t).Succeeded()
+	rollOver(server, written)
+	load(t, server.URL, alias, events(0, 30), byID).Run(t).Succeeded()
+	require.Len(t, server.Docs(alias), 30)
+}
