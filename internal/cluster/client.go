@@ -48,6 +48,7 @@ type Client struct {
 	detecting sync.Mutex
 	server    *Server // guarded by detecting
 
+	hadOutage atomic.Bool // a node may have been restarted since
 	provedOld atomic.Bool // the server hides its version, and has refused what recent ones know
 }
 

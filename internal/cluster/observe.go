@@ -16,7 +16,7 @@ func (c *Client) Send(ctx context.Context, req Request) (Response, error) {
 	if c.conf.Meter != nil {
 		c.conf.Meter(req.api(), time.Since(started), len(req.Body), len(reply.Body))
 	}
-	return reply, err
+	return reply, c.doubtMissing(ctx, req, err)
 }
 
 func (r Request) api() string {

@@ -174,6 +174,9 @@ func (s *storm) strike(r *rig.Request) rig.Rule {
 			return rig.Delay(100 * time.Millisecond)
 		}
 	case crashes:
+		if isClosed(s.tr.ticket.begun) {
+			return nil
+		}
 		return func(*rig.Request) *rig.Reply {
 			<-s.tr.ticket.begun
 			return nil
