@@ -125,8 +125,22 @@ type cacheStore struct {
 	label, key string
 }
 
+// buildingCache is held for a first, empty access. Benthos builds a cache when it is first
+// used, under a lock for reading only, so an input and an output could each build their own.
+var buildingCache sync.Mutex
+
+func (s cacheStore) access(ctx context.Context, use func(service.Cache)) error {
+	buildingCache.Lock()
+	err := s.res.AccessCache(ctx, s.label, func(service.Cache) {})
+	buildingCache.Unlock()
+	if err != nil {
+		return err
+	}
+	return s.res.AccessCache(ctx, s.label, use)
+}
+
 func (s cacheStore) Load(ctx context.Context) (data []byte, found bool, err error) {
-	if accessErr := s.res.AccessCache(ctx, s.label, func(cache service.Cache) { data, err = cache.Get(ctx, s.key) }); accessErr != nil {
+	if accessErr := s.access(ctx, func(cache service.Cache) { data, err = cache.Get(ctx, s.key) }); accessErr != nil {
 		return nil, false, accessErr
 	}
 	if errors.Is(err, service.ErrKeyNotFound) {
@@ -136,7 +150,7 @@ func (s cacheStore) Load(ctx context.Context) (data []byte, found bool, err erro
 }
 
 func (s cacheStore) Save(ctx context.Context, data []byte) (err error) {
-	if accessErr := s.res.AccessCache(ctx, s.label, func(cache service.Cache) { err = cache.Set(ctx, s.key, data, nil) }); accessErr != nil {
+	if accessErr := s.access(ctx, func(cache service.Cache) { err = cache.Set(ctx, s.key, data, nil) }); accessErr != nil {
 		return accessErr
 	}
 	return err
